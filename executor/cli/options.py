@@ -1,0 +1,15 @@
+"""Options that several commands share. Left out, each falls back to the settings."""
+
+import click
+
+workspace_option = click.option(
+    "-w",
+    "--workspace",
+    default=".",
+    type=click.Path(file_okay=False, exists=True),
+    help="The folder to work in.  [default: .]",
+)
+policy_option = click.option(
+    "-p", "--policy", metavar="NAME|FILE", help="A shipped policy or a policy file.  [default: workspace]"
+)
+model_option = click.option("-m", "--model", metavar="NAME", help="The model.  [default: qwen3.5]")

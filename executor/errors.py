@@ -1,0 +1,25 @@
+"""The errors that end a command. Each message gives the cause, then the remedy."""
+
+
+class ExecutorError(Exception):
+    """Something the user can put right; the command line prints it without a traceback."""
+
+
+class PolicyError(ExecutorError):
+    """A policy cannot be loaded."""
+
+
+class SandboxError(ExecutorError):
+    """The engine, the image or the container is not usable."""
+
+
+class WorkspaceError(ExecutorError):
+    """The workspace cannot be used, checkpointed or restored."""
+
+
+class TranscriptError(ExecutorError):
+    """A transcript cannot be written, found or read."""
+
+
+class ModelError(ExecutorError):
+    """The model or its server is not usable."""

@@ -1,0 +1,67 @@
+"""Settings: flags first, then `EXECUTOR_*` variables, then the user's config file. Never the workspace."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from pydantic import AliasChoices, Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, InitSettingsSource, PydanticBaseSettingsSource, SettingsConfigDict
+
+from executor.errors import ExecutorError
+
+
+def _user_folder(variable: str, default: str) -> Path:
+    return Path(os.environ.get(variable) or Path.home() / default) / "executor"
+
+
+def config_file() -> Path:
+    return _user_folder("XDG_CONFIG_HOME", ".config") / "config.toml"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="EXECUTOR_", env_ignore_empty=True)
+
+    state_dir: Path = Field(default_factory=lambda: _user_folder("XDG_STATE_HOME", ".local/state"))
+    cache_dir: Path = Field(default_factory=lambda: _user_folder("XDG_CACHE_HOME", ".cache"))
+    policy: str = "workspace"
+    model: str = "qwen3.5"
+    ollama_host: str = Field("", validation_alias=AliasChoices("ollama_host", "EXECUTOR_OLLAMA_HOST"))
+    openai_url: str = ""
+    openai_key: SecretStr = SecretStr("")
+    allow_cloud: bool = False
+    context_tokens: int = Field(16384, ge=1024)
+    max_steps: int = Field(50, gt=0)
+    max_tokens: int = Field(200_000, gt=0)
+    max_seconds: float = Field(3600, gt=0)
+
+    @field_validator("state_dir", "cache_dir")
+    @classmethod
+    def _absolute(cls, path: Path) -> Path:
+        return path.expanduser().resolve()
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        path = config_file()
+        saved = tomllib.loads(path.read_text(encoding="utf-8-sig")) if path.exists() else {}
+        return init_settings, env_settings, InitSettingsSource(settings_cls, saved)
+
+
+def load_settings(**flags: Any) -> Settings:
+    """The settings in force. A flag that is None was not given."""
+    try:
+        return Settings(**{name: value for name, value in flags.items() if value is not None})
+    except ValidationError as error:
+        faults = "; ".join(f"{fault['loc'][0]}: {fault['msg']}" for fault in error.errors())
+        raise ExecutorError(
+            f"Bad setting ({faults}). Correct the flag, the EXECUTOR_* variable or {config_file()}."
+        ) from error
+    except (OSError, ValueError) as error:
+        raise ExecutorError(f"Cannot read {config_file()}: {error}. Save it as UTF-8 TOML.") from error

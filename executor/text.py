@@ -1,0 +1,25 @@
+"""Untrusted text, made safe to show."""
+
+import os
+import re
+
+# C0 and C1 controls except tab and newline, then bidirectional, zero-width and tag characters, and surrogates.
+_INVISIBLE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u206f\ufeff"
+    "\U000e0000-\U000e007f\ud800-\udfff]"
+)
+
+
+def visible(text: str) -> str:
+    """Spell out every character that could move the cursor, reorder text or hide."""
+    return _INVISIBLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def one_line(text: str) -> str:
+    """Like `visible`, for a place where a line break could pass for another entry."""
+    return visible(text).replace("\n", "\\n").replace("\t", "\\t")
+
+
+def path_text(path: str) -> str:
+    """A file name as valid Unicode, which JSON needs and a name on disk need not be."""
+    return os.fsencode(path).decode(errors="backslashreplace")
