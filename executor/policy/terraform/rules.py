@@ -1,0 +1,55 @@
+"""The `terraform` section of a policy. In every pattern `*` stands for any text, and nothing else is special."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+Action = Literal["create", "update", "delete", "forget", "import", "move", "read"]
+Name = Annotated[str, Meta(min_length=1)]
+Count = Annotated[int, Meta(ge=0)]
+GuardedCommand = Literal[
+    "force-unlock",
+    "import",
+    "refresh",
+    "state mv",
+    "state replace-provider",
+    "state rm",
+    "state list",
+    "taint",
+    "test",
+    "untaint",
+    "workspace delete",
+]
+
+
+class ChangeRule(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """Matches a planned change, or a data source (`read`). A field left out matches everything."""
+
+    type: Name = "*"
+    address: Name = "*"
+    actions: Annotated[tuple[Action, ...], Meta(min_length=1)] | None = None
+    workspace: Name = "*"
+    attributes: Annotated[tuple[Name, ...], Meta(min_length=1)] | None = None
+    reason: str = ""
+    origin: str | None = None
+
+
+class TerraformRules(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """What Terraform may load and run, and which planned changes it may apply."""
+
+    providers: tuple[Name, ...] = ()
+    modules: tuple[Name, ...] = ()
+    backends: tuple[Name, ...] = ()
+    provisioners: tuple[Name, ...] = ()
+    key_providers: tuple[Name, ...] = ()
+    programs: tuple[Name, ...] = ()
+    commands: tuple[GuardedCommand, ...] = ()
+    allow: tuple[ChangeRule, ...] = ()
+    ask: tuple[ChangeRule, ...] = ()
+    deny: tuple[ChangeRule, ...] = ()
+    max_changes: Count | None = None
+    max_deletes: Count | None = None
+
+    @property
+    def in_use(self) -> bool:
+        return bool(self.providers or self.allow or self.ask)
