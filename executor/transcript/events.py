@@ -1,17 +1,51 @@
-"""The typed events of a transcript. `call` numbers count from 1 within a run."""
+"""The typed events of a transcript. `call` numbers count from 1 within a run.
 
-from typing import Any, Literal
+Stored transcripts must always open, so a new field needs a default.
+"""
 
-from msgspec import Struct
+from datetime import UTC, datetime
+from typing import Annotated, Any, ClassVar, Literal
+
+from msgspec import Meta, Struct
 
 from executor.policy.decision import Verdict
 
+Privacy = Literal["content", "command"]
+NO_TIME = datetime.fromtimestamp(0, UTC)
+
 
 class Event(Struct, tag_field="type", kw_only=True):
-    pass
+    """The writer fills in these three fields."""
+
+    seq: int = 0
+    """The event's line number."""
+    time: Annotated[datetime, Meta(tz=True)] = NO_TIME
+    redacted: str = ""
+    """In an export: the digest that stands for the private fields."""
+
+    private: ClassVar[tuple[str, ...]] = ()
+    """The fields of free text, which an export leaves out."""
+
+    def privacy(self) -> Privacy:
+        """An export may keep the private fields of a `command`, never those of `content`."""
+        return "content"
+
+
+class _CommandEvent(Event):
+    def privacy(self) -> Privacy:
+        return "command"
+
+
+class Header(Event, tag="transcript"):
+    """The first line."""
+
+    version: int
+    run_id: str
 
 
 class RunStarted(Event, tag="run_started"):
+    """The policy in force, as resolved, and each guard that it switches off."""
+
     run_id: str
     executor_version: str
     workspace: str
@@ -23,6 +57,8 @@ class RunStarted(Event, tag="run_started"):
 
 
 class ContainerStarted(Event, tag="container_started"):
+    """A container and the settings that it was made with."""
+
     role: str
     container_id: str
     image: str
@@ -31,10 +67,14 @@ class ContainerStarted(Event, tag="container_started"):
 
 
 class TaskStarted(Event, tag="task_started"):
+    """A task was given to a model."""
+
     task: str
     model: str
     model_digest: str
     context_tokens: int
+
+    private = ("task",)
 
 
 class ToolCall(Struct):
@@ -52,6 +92,8 @@ class Message(Event, tag="message"):
     prompt_tokens: int = 0
     reply_tokens: int = 0
 
+    private = ("content", "thinking", "tool_calls")
+
 
 class CallRequested(Event, tag="call"):
     """Written before anything of the call runs."""
@@ -66,8 +108,15 @@ class CallRequested(Event, tag="call"):
     parent: int | None = None
     """The call whose script made this one."""
 
+    private = ("arguments", "reason")
 
-class ApprovalAnswered(Event, tag="approval"):
+    def privacy(self) -> Privacy:
+        return "content" if self.tool in ("write_file", "edit_file", "ask_user") else "command"
+
+
+class ApprovalAnswered(_CommandEvent, tag="approval"):
+    """The answer to an `ask` verdict."""
+
     call: int
     subject: str
     approved: bool
@@ -76,8 +125,10 @@ class ApprovalAnswered(Event, tag="approval"):
     """`terminal`, `callback`, `mcp`, `earlier` (an approval for the whole run) or `nobody`."""
     message: str = ""
 
+    private = ("subject", "message")
 
-class ProgramJudged(Event, tag="program"):
+
+class ProgramJudged(_CommandEvent, tag="program"):
     """Written while the kernel holds the `execve`."""
 
     call: int
@@ -91,8 +142,12 @@ class ProgramJudged(Event, tag="program"):
     rule: str | None
     interpreters: tuple[str, ...] = ()
 
+    private = ("argv",)
+
 
 class ConnectionJudged(Event, tag="connection"):
+    """Written before the host connects."""
+
     call: int
     connection: int
     tool: str
@@ -105,6 +160,8 @@ class ConnectionJudged(Event, tag="connection"):
 
 
 class ConnectionClosed(Event, tag="connection_closed"):
+    """How much crossed an allowed connection."""
+
     call: int
     connection: int
     bytes_sent: int
@@ -121,6 +178,8 @@ class PlannedChange(Struct):
 
 
 class PlanJudged(Event, tag="plan"):
+    """A saved Terraform plan and the verdict on each change."""
+
     call: int
     dir: str
     terraform_workspace: str
@@ -131,8 +190,12 @@ class PlanJudged(Event, tag="plan"):
     applying: bool
     """The plan passed and is applied next."""
 
+    private = ("summary",)
+
 
 class FileChanged(Event, tag="file_changed"):
+    """A call changed a path in the workspace."""
+
     call: int
     path: str
     change: Literal["created", "modified", "deleted"]
@@ -140,8 +203,10 @@ class FileChanged(Event, tag="file_changed"):
     """A unified diff, bounded and masked."""
     link_target: str | None = None
 
+    private = ("diff",)
 
-class Blocked(Event, tag="blocked"):
+
+class Blocked(_CommandEvent, tag="blocked"):
     """Something other than a program or a connection was stopped, or taken back, while a call ran."""
 
     call: int
@@ -150,8 +215,12 @@ class Blocked(Event, tag="blocked"):
     reason: str
     rule: str | None = None
 
+    private = ("subject", "reason")
+
 
 class CallFinished(Event, tag="result"):
+    """What a call returned, masked and bounded."""
+
     call: int
     ok: bool
     output: str
@@ -162,13 +231,51 @@ class CallFinished(Event, tag="result"):
     truncated: bool
     seconds: float
 
+    private = ("output", "denied")
+
 
 class TaskEnded(Event, tag="task_ended"):
+    """How a task ended, and the model's answer."""
+
     status: str
     answer: str
     steps: int
 
+    private = ("answer",)
+
 
 class RunEnded(Event, tag="run_ended"):
+    """The last event before the seal."""
+
     status: Literal["closed", "interrupted", "failed"]
     error: str = ""
+
+    private = ("error",)
+
+
+class Seal(Event, tag="seal"):
+    """The last line. Its `signature` follows its `hash`, and signs it."""
+
+    key: str
+    """The signer's Ed25519 public key, in hex."""
+
+
+AnyEvent = (
+    Header
+    | RunStarted
+    | ContainerStarted
+    | TaskStarted
+    | Message
+    | CallRequested
+    | ApprovalAnswered
+    | ProgramJudged
+    | ConnectionJudged
+    | ConnectionClosed
+    | PlanJudged
+    | FileChanged
+    | Blocked
+    | CallFinished
+    | TaskEnded
+    | RunEnded
+    | Seal
+)

@@ -1,0 +1,56 @@
+"""Finds transcripts: this machine's by id, and anyone's by path."""
+
+import fcntl
+import os
+from datetime import datetime
+from pathlib import Path
+
+from executor.errors import TranscriptError
+from executor.transcript.events import NO_TIME
+from executor.transcript.reader import Reading
+
+
+def local_runs(state_dir: Path) -> list[Path]:
+    """This machine's transcripts, the last to start first."""
+    return sorted((state_dir / "runs").glob("*.jsonl"), key=_started, reverse=True)
+
+
+def _started(path: Path) -> datetime:
+    _, first = next(Reading(path).entries(), (b"", None))
+    return first.time if first else NO_TIME
+
+
+def find_runs(state_dir: Path, reference: str, local_only: bool = False) -> list[Path]:
+    """The transcripts that `last`, an id, a file, a folder or an id's prefix names, tried in that order."""
+    if reference == "last":
+        if runs := local_runs(state_dir):
+            return runs[:1]
+        raise TranscriptError(f"No run is recorded in {state_dir} yet. Start one with `executor run`.")
+    local = {path.stem: path for path in (state_dir / "runs").glob("*.jsonl")}
+    if reference in local:
+        return [local[reference]]
+    if not local_only and os.path.isdir(reference):
+        if found := sorted(path for path in Path(reference).rglob("*.jsonl") if not path.is_dir()):
+            return found
+        raise TranscriptError(f"{reference} holds no transcript. Name a folder with .jsonl files in it.")
+    if not local_only and os.path.exists(reference):
+        return [Path(reference)]
+    matches = sorted(run_id for run_id in local if reference and run_id.startswith(reference))
+    if len(matches) > 1:
+        raise TranscriptError(
+            f"{reference} fits several runs ({', '.join(matches[:5])}). Give more of the id."
+        )
+    if not matches:
+        what = "run on this machine" if local_only else "run, file or folder"
+        raise TranscriptError(f"No {what} is called {reference!r}. `executor runs` lists the runs.")
+    return [local[matches[0]]]
+
+
+def is_running(path: Path) -> bool:
+    """Whether a live process is still writing this transcript."""
+    try:
+        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False

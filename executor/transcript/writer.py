@@ -1,0 +1,94 @@
+"""Appends a run's events to its transcript, and seals it."""
+
+import fcntl
+import os
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from executor.errors import TranscriptError
+from executor.transcript import codec, lines
+from executor.transcript.events import Event, Header, Seal
+from executor.transcript.keys import SigningKey
+
+_SEAL_BYTES = 1024  # Kept free below the file's limit.
+
+
+class EventTooLarge(TranscriptError):
+    """One event was refused. The transcript is whole and takes further events."""
+
+
+class Transcript:
+    """After a failed write all later ones fail, and there is no seal: a seal means nothing is missing."""
+
+    def __init__(self, state_dir: Path) -> None:
+        self.run_id = os.urandom(6).hex()
+        self.path = state_dir / "runs" / f"{self.run_id}.jsonl"
+        self._key = SigningKey(state_dir)
+        self._lock = threading.Lock()
+        self._tip = (0, b"", 0)  # The last line's number and hash, and the file's size.
+        self._refusal = ""
+        try:
+            self.path.parent.mkdir(0o700, exist_ok=True)
+            self._file = open(self.path, "xb", buffering=0, opener=_open_private)  # noqa: SIM115
+        except OSError as error:
+            raise TranscriptError(self._explain(error)) from error
+        with suppress(OSError):  # The lock only tells readers that the run is live.
+            fcntl.flock(self._file, fcntl.LOCK_EX)
+        self.record(Header(lines.VERSION, self.run_id))
+
+    def record(self, event: Event) -> None:
+        """Hand the event to the kernel, so that it outlives this process."""
+        with self._lock:
+            line, digest = self._line(event)
+            if len(line) > lines.MAX_LINE_BYTES:
+                raise EventTooLarge(
+                    f"An event of {len(line):,} bytes cannot be recorded; the limit is "
+                    f"{lines.MAX_LINE_BYTES >> 20} MiB. Do the work in smaller pieces."
+                )
+            if self._tip[2] + len(line) > lines.MAX_FILE_BYTES - _SEAL_BYTES:
+                self._refusal = f"{self.path} is full at {lines.MAX_FILE_BYTES >> 20} MiB. Start a new run."
+            self._append(line, digest)
+
+    def close(self) -> None:
+        with self._lock, self._file:
+            if self._refusal:
+                return
+            try:
+                line, digest = self._line(Seal(self._key.public()))
+                self._append(lines.add_signature(line, self._key.sign(lines.SIGNED_PREFIX + digest)), digest)
+            finally:
+                self._refusal = f"{self.path} is closed. Start a new run."
+
+    def _line(self, event: Event) -> tuple[bytes, bytes]:
+        seq, previous, _ = self._tip
+        public, private = codec.encode(event, seq + 1)
+        return lines.build(previous, public, private, event.privacy())
+
+    def _append(self, line: bytes, digest: bytes) -> None:
+        if self._refusal:
+            raise TranscriptError(self._refusal)
+        tip = seq, _, size = self._tip
+        try:
+            written = self._file.write(line)
+            while written < len(line):
+                written += self._file.write(line[written:])
+            self._tip = (seq + 1, digest, size + written)
+        except BaseException as error:  # Ctrl-C too must not leave the file ahead of the chain.
+            self._tip = tip
+            with suppress(OSError):
+                self._file.truncate(size)
+            if not isinstance(error, OSError):
+                raise
+            self._refusal = self._explain(error)
+            raise TranscriptError(self._refusal) from error
+
+    def _explain(self, error: OSError) -> str:
+        return (
+            f"Cannot write the transcript {self.path}: {error.strerror}. "
+            "Free some space, or set EXECUTOR_STATE_DIR to a writable folder."
+        )
+
+
+def _open_private(path: str, flags: int) -> int:
+    return os.open(path, flags | os.O_APPEND, 0o600)
