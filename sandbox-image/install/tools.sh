@@ -1,0 +1,31 @@
+# Adds the sandbox's programs to a base image. Whatever the base already has is kept.
+. /build/install/common.sh
+cd /build/install
+
+if command -v apt-get > /dev/null; then
+    step "Installing bash, git, Python and the other tools"
+    if grep -qx VERSION_CODENAME=bookworm /etc/os-release; then pins=''; else pins='s/=.*//'; fi
+    set -f
+    apt_install $(sed "$pins" debian-packages.txt)
+    set +f
+    # The sandbox has no system to protect from pip: the root is read-only.
+    rm -f /usr/lib/python3*/EXTERNALLY-MANAGED
+fi
+command -v bash > /dev/null && /usr/bin/python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
+    fail "A base image needs bash and Python 3.11 or later at /usr/bin/python3, or an apt that offers them."
+
+if ! cmp -s conda-packages.txt /opt/executor/terraform/versions.txt; then
+    step "Installing Terraform, OpenTofu and their providers"
+    /usr/bin/python3 -m pip install --no-cache-dir --no-compile --target /build/python py-rattler==0.30.0
+    PYTHONPATH=/build/python HOME=/build /usr/bin/python3 -B terraform.py
+fi
+
+cat > /etc/gitconfig <<'END'
+# Docker Desktop shows the workspace under another owner.
+[safe]
+    directory = *
+# So that a commit works. A repository's own settings take precedence.
+[user]
+    name = executor
+    email = executor@sandbox.invalid
+END
