@@ -50,7 +50,7 @@ class Reading:
 
     def __iter__(self) -> Iterator[Event]:
         """Every event between the header and the seal that can be read, also after an altered one."""
-        return (event for _, event in self.entries() if event and not isinstance(event, Header | Seal))
+        return (event for _, event in self.entries() if event and type(event) not in (Header, Seal))
 
     def entries(self) -> Iterator[tuple[bytes, Event | None]]:
         """Every whole line, with its event."""
@@ -74,6 +74,16 @@ class Reading:
                 if number == 1 and isinstance(event, Header):
                     self.header = event
             yield line, event
+
+    def finish(self) -> None:
+        """Make the pass for its verification alone."""
+        for _ in self.entries():
+            pass
+
+    def require_whole(self) -> None:
+        found = self.verification({})
+        if found.state in ("altered", "unreadable"):
+            raise TranscriptError(f"{self.path} is {found.state}. {found.detail} Use an untouched copy.")
 
     def verification(self, trusted: Mapping[str, str]) -> Verification:
         """What the pass found, given each trusted key's name."""
@@ -155,8 +165,7 @@ class Reading:
 
 def verify(path: Path, trusted: Mapping[str, str]) -> Verification:
     reading = Reading(path)
-    for _ in reading.entries():
-        pass
+    reading.finish()
     return reading.verification(trusted)
 
 
@@ -164,6 +173,4 @@ def read_events(path: Path) -> Iterator[Event]:
     """The events of a sealed or unsealed run, for acting on: an altered or damaged file raises."""
     reading = Reading(path)
     yield from reading
-    found = reading.verification({})
-    if found.state in ("altered", "unreadable"):
-        raise TranscriptError(f"{path} is {found.state}. {found.detail} Use an untouched copy.")
+    reading.require_whole()

@@ -3,7 +3,7 @@
 import fcntl
 import os
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 from executor.errors import TranscriptError
@@ -51,7 +51,7 @@ class Transcript:
             self._append(line, digest)
 
     def close(self) -> None:
-        with self._lock, self._file:
+        with self._lock, closing(self._file):
             if self._refusal:
                 return
             try:
