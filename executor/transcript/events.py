@@ -54,6 +54,8 @@ class RunStarted(Event, tag="run_started"):
     policy_hash: str
     guards_off: list[str]
     resumes: str | None = None
+    policy_source: str = ""
+    """A shipped policy's name, or the file's absolute path."""
 
 
 class ContainerStarted(Event, tag="container_started"):
@@ -91,6 +93,8 @@ class Message(Event, tag="message"):
     tool_calls: list[ToolCall] = []
     prompt_tokens: int = 0
     reply_tokens: int = 0
+    tool: str = ""
+    """The tool that a `tool` message answers for."""
 
     private = ("content", "thinking", "tool_calls")
 
