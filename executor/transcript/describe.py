@@ -1,0 +1,124 @@
+"""An event in words, for the terminal and the report alike. The text is still untrusted."""
+
+import json
+import shlex
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from executor.transcript import events as e
+
+Tone = Literal["plain", "good", "warn", "bad"]
+_VERDICT_TONES: dict[str, Tone] = {"allow": "good", "ask": "warn", "deny": "bad"}
+_MAIN_ARGUMENTS = ("command", "path", "url", "action", "question")
+
+
+class Entry(Struct, frozen=True):
+    label: str
+    title: str
+    status: str = ""
+    tone: Tone = "plain"
+    note: str = ""
+    """The rule or reason behind the status."""
+    body: str = ""
+
+
+def describe(event: e.Event) -> Entry:
+    match event:
+        case e.CallRequested():
+            return _call(event)
+        case e.ProgramJudged():
+            status = "started" if event.started else "stopped"
+            title = shlex.join((event.path, *event.argv[1:]))
+            via = f"through {', '.join(event.interpreters)}" if event.interpreters else ""
+            return Entry(
+                "program", title, status, "plain" if event.started else "bad", _note(event.rule, via)
+            )
+        case e.CallFinished():
+            return _result(event)
+        case e.Message():
+            calls = (f"{call.name} {_json(call.arguments)}" for call in event.tool_calls)
+            thinking = event.thinking and f"(thinking) {event.thinking}"
+            return Entry("message", event.role, body=_join([thinking, event.content, *calls], "\n"))
+        case e.FileChanged():
+            title = event.path + (f" -> {event.link_target}" if event.link_target else "")
+            return Entry("file", title, event.change, body=event.diff)
+        case e.ApprovalAnswered():
+            status = "approved" if event.approved else "declined"
+            note = _join(
+                [f"by {event.approver}", "for the run" if event.scope == "run" else "", event.message]
+            )
+            return Entry("approval", event.subject, status, "warn" if event.approved else "bad", note)
+        case e.ConnectionJudged():
+            title = f"{event.host}:{event.port}" + (f" ({event.address})" if event.address else "")
+            note = _note(event.rule, event.reason)
+            return Entry("connect", title, event.verdict, _VERDICT_TONES[event.verdict], note)
+        case e.ConnectionClosed():
+            return Entry("closed", f"{event.bytes_sent:,} bytes sent, {event.bytes_received:,} received")
+        case e.PlanJudged():
+            title = f"{event.dir} ({event.terraform_workspace}): {count(len(event.changes), 'change')}"
+            note = "applying" if event.applying else "not applied"
+            body = event.summary or "\n".join(f"{'+'.join(c.actions)} {c.address}" for c in event.changes)
+            return Entry("plan", title, event.verdict, _VERDICT_TONES[event.verdict], note, body)
+        case e.Blocked():
+            return Entry("blocked", event.subject, "stopped", "bad", _note(event.rule, event.reason))
+        case _:
+            return _lifecycle(event)
+
+
+def _call(event: e.CallRequested) -> Entry:
+    rest = dict(event.arguments)
+    main = next((rest.pop(name) for name in _MAIN_ARGUMENTS if isinstance(rest.get(name), str)), "")
+    body = "\n".join(
+        f"{name}: {value if isinstance(value, str) else _json(value)}" for name, value in rest.items()
+    )
+    rule = event.rule and event.rule + (f" ({event.origin})" if event.origin else "")
+    note = _note(rule, event.reason, f"from call {event.parent}" if event.parent else "")
+    return Entry(event.tool, main, event.verdict, _VERDICT_TONES[event.verdict], note, body)
+
+
+def _result(event: e.CallFinished) -> Entry:
+    status = "ok" if event.ok else "timed out" if event.timed_out else "failed"
+    title = _join([f"exit {event.exit_code}" if event.exit_code else "", f"{event.seconds:.2f} s"])
+    note = "output cut" if event.truncated else ""
+    return Entry("result", title, status, "good" if event.ok else "bad", note, event.output)
+
+
+def _lifecycle(event: e.Event) -> Entry:
+    match event:
+        case e.RunStarted():
+            title = f"{event.workspace} under policy {event.policy_name}"
+            note = _join([f"hash {event.policy_hash[:19]}", event.resumes and f"resumes {event.resumes}"])
+            off = f"guards off: {', '.join(event.guards_off)}" if event.guards_off else ""
+            return Entry("run", title, off, "bad" if off else "plain", note, _json(event.policy, indent=1))
+        case e.ContainerStarted():
+            title = f"{event.role} from {event.image}"
+            return Entry("container", title, note=event.image_digest, body=_json(event.settings, indent=1))
+        case e.TaskStarted():
+            return Entry("task", event.task, note=_join([event.model, event.model_digest]))
+        case e.TaskEnded():
+            tone: Tone = "good" if event.status == "completed" else "warn"
+            return Entry("answer", event.answer, event.status, tone, count(event.steps, "step"))
+        case e.RunEnded():
+            return Entry("end", event.error, event.status, "plain" if event.status == "closed" else "warn")
+    return Entry(str(event.__struct_config__.tag), "")
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _note(rule: str | None, *more: str) -> str:
+    return _join([rule and f"rule {rule}", *more], "; ")
+
+
+def _join(parts: Iterable[str | None], separator: str = ", ") -> str:
+    return separator.join(filter(None, parts))
+
+
+def _json(value: Any, indent: int | None = None) -> str:
+    try:
+        return json.dumps(value, ensure_ascii=False, indent=indent)
+    except RecursionError:
+        return "[nested too deeply]"
