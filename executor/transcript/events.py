@@ -111,8 +111,10 @@ class CallRequested(Event, tag="call"):
     origin: str | None
     parent: int | None = None
     """The call whose script made this one."""
+    subject: str = ""
+    """The part of the call that the verdict is about: one command, a path or a host."""
 
-    private = ("arguments", "reason")
+    private = ("arguments", "reason", "subject")
 
     def privacy(self) -> Privacy:
         return "content" if self.tool in ("write_file", "edit_file", "ask_user") else "command"
