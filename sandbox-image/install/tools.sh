@@ -14,10 +14,18 @@ fi
 command -v bash > /dev/null && /usr/bin/python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
     fail "A base image needs bash and Python 3.11 or later at /usr/bin/python3, or an apt that offers them."
 
-if ! cmp -s conda-packages.txt /opt/executor/terraform/versions.txt; then
+terraform=/opt/executor/terraform
+if ! cmp -s conda-packages.txt $terraform/versions.txt; then
     step "Installing Terraform, OpenTofu and their providers"
     /usr/bin/python3 -m pip install --no-cache-dir --no-compile --target /build/python py-rattler==0.30.0
-    PYTHONPATH=/build/python HOME=/build /usr/bin/python3 -B terraform.py
+    PYTHONPATH=/build/python HOME=/build /usr/bin/python3 -B conda_forge.py /build/conda $(cat conda-packages.txt)
+    rm -rf $terraform
+    mkdir -p $terraform/bin $terraform/mirror
+    install -m 755 /build/conda/bin/terraform /build/conda/bin/tofu $terraform/bin
+    cp -Rp "$(find /build/conda -path '*/plugins/registry.terraform.io')" $terraform/mirror
+    # OpenTofu looks for the same providers under its own name.
+    cp -al $terraform/mirror/registry.terraform.io $terraform/mirror/registry.opentofu.org
+    cp conda-packages.txt $terraform/versions.txt
 fi
 
 cat > /etc/gitconfig <<'END'

@@ -78,7 +78,7 @@ def find_image(client: APIClient, name: str) -> Image | None:
 
 def plan_layers(base: Image | None, packages: Sequence[str]) -> list[Layer]:
     """The layers above the base, lowest first. No base means Debian, however it is obtained."""
-    pins = ("install/debian-packages.txt", "install/conda-packages.txt", "install/terraform.py")
+    pins = ("install/debian-packages.txt", "install/conda-packages.txt", "install/conda_forge.py")
     layers = [plan_layer("executor-tools", base.digest if base else "", ("tools.sh",), *pins)]
     if packages:
         layers.append(
