@@ -1,20 +1,23 @@
-"""The `terraform` section of a policy. In every pattern `*` stands for any text, and nothing else is special."""
+"""The `terraform` section of a policy."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 
-Action = Literal["create", "update", "delete", "forget", "import", "move", "read"]
+Action = Literal["create", "update", "delete", "forget", "import", "move", "read", "invoke"]
+ACTIONS = get_args(Action)
+Engine = Literal["terraform", "tofu"]
 Name = Annotated[str, Meta(min_length=1)]
 Count = Annotated[int, Meta(ge=0)]
 GuardedCommand = Literal[
     "force-unlock",
     "import",
-    "refresh",
+    "init -migrate-state",
+    "state list",
     "state mv",
     "state replace-provider",
     "state rm",
-    "state list",
+    "state show",
     "taint",
     "test",
     "untaint",
@@ -33,6 +36,13 @@ class ChangeRule(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=
     reason: str = ""
     origin: str | None = None
 
+    def __str__(self) -> str:
+        patterns = {"type": self.type, "address": self.address, "workspace": self.workspace}
+        parts = [f"{key}: {pattern}" for key, pattern in patterns.items() if pattern != "*"]
+        lists = {"actions": self.actions, "attributes": self.attributes}
+        parts += [f"{key}: [{', '.join(names)}]" for key, names in lists.items() if names]
+        return f"{{{', '.join(parts)}}}"
+
 
 class TerraformRules(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """What Terraform may load and run, and which planned changes it may apply."""
@@ -49,6 +59,8 @@ class TerraformRules(Struct, frozen=True, forbid_unknown_fields=True, omit_defau
     deny: tuple[ChangeRule, ...] = ()
     max_changes: Count | None = None
     max_deletes: Count | None = None
+    engine: Engine | None = None
+    landlock: bool = True
 
     @property
     def in_use(self) -> bool:
