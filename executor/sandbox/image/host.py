@@ -1,6 +1,7 @@
 """What a download inside a container needs of the machine's own network configuration."""
 
 import os
+import re
 import shlex
 import shutil
 import ssl
@@ -11,11 +12,17 @@ from urllib.request import getproxies
 
 import certifi
 
+_BUNDLE_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS", "PIP_CERT")
+_CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----")
+
 
 def certificates() -> bytes:
     """The authorities that the machine trusts, which may include a company's own."""
-    bundle = os.environ.get("REQUESTS_CA_BUNDLE") or ssl.get_default_verify_paths().cafile
-    return Path(bundle or certifi.where()).read_bytes()
+    bundles = {os.environ.get(name, "") for name in _BUNDLE_VARIABLES}
+    bundles.add(ssl.get_default_verify_paths().cafile or certifi.where())
+    text = b"".join(Path(bundle).read_bytes() for bundle in sorted(bundles) if os.path.isfile(bundle))
+    # A PEM file may hold a private key as well.
+    return b"".join(block + b"\n" for block in dict.fromkeys(_CERTIFICATE.findall(text)))
 
 
 def host_files() -> dict[str, bytes]:
