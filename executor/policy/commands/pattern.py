@@ -1,0 +1,159 @@
+"""One command rule's text, and whether a command line matches it."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from msgspec import Struct
+
+from executor.policy.commands.arguments import Arguments, parse_arguments, program_name, syntax_of
+from executor.policy.commands.programs import SYSTEM_FOLDERS
+from executor.policy.patterns import absolute, has_wildcard
+from executor.policy.shell import unknown
+
+_PLAIN = re.compile(r"[\w ./*=+:@,\[\]-]*")
+_OPERATORS = frozenset({"|", "||", "&&", ";", "&", ">", ">>", "<"})
+
+
+class Reading(Struct, frozen=True):
+    """The flags and leading operands that a rule asks for."""
+
+    flags: dict[str, list[str]]
+    operands: Sequence[str]
+
+    def matches(self, arguments: Arguments, *, restricts: bool, assume: bool) -> bool:
+        """`assume` says whether a word that is known only at run time counts as the one asked for."""
+        for flag, wanted in self.flags.items():
+            if not _has_flag(arguments, flag, wanted, restricts, assume):
+                return False
+        if not self.operands:
+            return True
+        if restricts:
+            return _may_lead(self.operands, arguments, assume)
+        return _surely_leads(self.operands, arguments, assume)
+
+
+class Pattern(Struct, frozen=True):
+    program: str
+    """A name or an absolute path, either of which may hold wildcards."""
+    readings: tuple[Reading, ...]
+    """Two where a word after an unknown flag may be its value or an operand; none if any arguments match."""
+
+    def matches(self, arguments: Arguments, *, restricts: bool, assume: bool) -> bool:
+        return not self.readings or any(
+            reading.matches(arguments, restricts=restricts, assume=assume) for reading in self.readings
+        )
+
+
+def identify(program: str, folder: str) -> str:
+    """A program as rules name it: a bare name if it is on the image's PATH, or else its absolute path."""
+    if "/" in program:
+        program = absolute(program, folder)
+        parent, _, name = program.rpartition("/")
+        if parent not in SYSTEM_FOLDERS:
+            return program
+        program = name
+    return program_name(program)
+
+
+def parse_pattern(text: str) -> Pattern:
+    """Raises ValueError, with the remedy, if the text is not one simple command."""
+    try:
+        words = text.split() if _PLAIN.fullmatch(text) else shlex.split(text)
+    except ValueError:
+        raise ValueError(f"The rule `{text}` has an unclosed quote") from None
+    if not words or not words[0]:
+        raise ValueError("A rule needs a program's name")
+    if _OPERATORS.intersection(text.split()) or re.search(r"[;|&()<>,]|^\w+=", words[0]):
+        raise ValueError(f"The rule `{text}` is not one command. Write a program and its leading words")
+    while len(words) > 1 and words[-1] == "*":  # Later words are free anyway.
+        words.pop()
+    program = identify(words[0], "/workspace")
+    if len(words) == 1:
+        return Pattern(program, ())
+    parsed = parse_arguments(program, words[1:])
+    flags = {flag: [] if _is_cluster(flag, words) else values for flag, values in parsed.flags.items()}
+    readings = [Reading(flags, [_normal(word) for word in parsed.operands])]
+    if parsed.doubtful:
+        values = {flag: [parsed.operands[index]] for index, flag in parsed.doubtful.items()}
+        others = [word for index, word in enumerate(readings[0].operands) if index not in parsed.doubtful]
+        readings.append(Reading(flags | values, others))
+    return Pattern(program, tuple(readings))
+
+
+def _is_cluster(flag: str, words: list[str]) -> bool:
+    """In a rule `-xy` is two flags, unless the table says that `-x` takes a value."""
+    if len(flag) != 2 or any(word.startswith(flag + "=") for word in words):
+        return False
+    probe = parse_arguments(
+        identify(words[0], "/workspace"), [*(w for w in words[1:] if w[:1] != "-"), flag, "x"]
+    )
+    return flag in probe.doubtful.values()
+
+
+def _normal(word: str) -> str:
+    return posixpath.normpath(word).replace("//", "/") if "/" in word and "://" not in word else word
+
+
+def _fits(word: str, wanted: str, assume: bool) -> bool:
+    if word == wanted:
+        return True
+    if unknown.is_known(word):
+        return _normal(word) == wanted or (has_wildcard(wanted) and fnmatchcase(_normal(word), wanted))
+    if unknown.shown(word) == wanted:  # The rule `rm *.log` against the command `rm *.log`.
+        return True
+    start, wanted_start = unknown.known_start(word).removeprefix("./"), re.split(r"[*?\[]", wanted)[0]
+    if wanted == wanted_start + "*" and start.startswith(wanted_start):
+        return True
+    return assume and (
+        wanted_start.startswith(start) or (wanted != wanted_start and start.startswith(wanted_start))
+    )
+
+
+def _has_flag(arguments: Arguments, flag: str, wanted: list[str], restricts: bool, assume: bool) -> bool:
+    if restricts and assume and arguments.open_ended:
+        return True
+    if flag not in arguments.flags:
+        return has_wildcard(flag) and any(fnmatchcase(given, flag) for given in arguments.flags)
+    if not wanted:
+        return True
+    given = arguments.flags[flag] + [
+        arguments.operands[index] for index, owner in arguments.doubtful.items() if owner == flag
+    ]
+    found = all(any(_fits(value, _normal(each), assume) for value in given) for each in wanted)
+    if restricts or flag == "=":
+        return found
+    # A flag may be repeated, and its last value usually wins.
+    return found and all(any(_fits(value, _normal(each), assume) for each in wanted) for value in given)
+
+
+def _may_lead(wanted: Sequence[str], arguments: Arguments, assume: bool) -> bool:
+    """Whether the operands start with these words under any reading of the doubtful ones."""
+    fixed = arguments.key.count(" ")
+    any_order = syntax_of(arguments.key).any_order
+    reached = {0}
+    for index, word in enumerate(arguments.operands):
+        if assume and (unknown.WORDS in word or unknown.GLOB in word):
+            if unknown.WORDS in word or any(_fits(word, wanted[count], assume) for count in reached):
+                return True
+        advanced = {count + 1 for count in reached if _fits(word, wanted[count], assume)}
+        if len(wanted) in advanced:
+            return True
+        skippable = index in arguments.doubtful or (any_order and index >= fixed)
+        reached = advanced | reached if skippable else advanced
+        if not reached:
+            break
+    return False
+
+
+def _surely_leads(wanted: Sequence[str], arguments: Arguments, assume: bool) -> bool:
+    """Whether the operands start with these words, and no doubtful one hides another subcommand."""
+    operands = arguments.operands
+    if len(operands) < len(wanted) or not all(
+        _fits(*pair, assume) for pair in zip(operands, wanted, strict=False)
+    ):
+        return False
+    doubted = any(index < len(wanted) for index in arguments.doubtful)
+    return not doubted or len(operands) == len(wanted) or syntax_of(arguments.key).ordered

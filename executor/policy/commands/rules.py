@@ -1,0 +1,227 @@
+"""One layer's command rules, indexed so that a verdict's cost does not grow with their number."""
+
+import re
+import shlex
+from collections.abc import Iterable, Sequence
+from functools import cached_property, lru_cache
+
+from msgspec import Struct
+
+from executor.errors import PolicyError
+from executor.policy.commands.arguments import Arguments, parse_arguments, syntax_of
+from executor.policy.commands.pattern import Pattern, parse_pattern
+from executor.policy.commands.programs import SHELLS
+from executor.policy.decision import Decision, Verdict
+from executor.policy.patterns import WORKSPACE, covering_regex, has_wildcard, name_regex
+from executor.policy.schema import CommandRule, Commands
+from executor.policy.shell import unknown
+
+_MAX_SUBJECT = 200  # A reason quotes the command, and the model has already seen all of it.
+_MAX_LISTED = 30
+
+
+class Entry(Struct, frozen=True):
+    order: int
+    verdict: Verdict
+    pattern: Pattern
+    rule: CommandRule
+
+    def decision(self, subject: str) -> Decision:
+        rule = self.rule
+        reason = rule.reason
+        if self.verdict == "deny":
+            advice = rule.reason or "Do not try it another way: go on without it, or tell the user."
+            reason = f"The policy denies `{rule.command}`. {advice}"
+        elif self.verdict == "ask":
+            reason = f"`{rule.command}` needs the user's approval. {rule.reason}".rstrip()
+        return Decision(self.verdict, subject, reason, rule.command, rule.origin)
+
+
+class Invocation:
+    """A program under one of its names, with arguments that are parsed only if a rule looks at them."""
+
+    def __init__(self, program: str, words: Sequence[str]) -> None:
+        self.program = program
+        self.words = words
+
+    @cached_property
+    def arguments(self) -> Arguments:
+        return parse_arguments(self.program, self.words)
+
+    @property
+    def subcommand_unknown(self) -> bool:
+        if not syntax_of(self.program).subcommands:
+            return False
+        operands = self.arguments.operands
+        return bool(operands) and not unknown.is_known(operands[0])
+
+
+class _Shelf:
+    """The rules for one program, filed by their first operand where they have a plain one."""
+
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        self.entries = entries
+        self._general: list[Entry] = []
+        self._by_word: dict[str, list[Entry]] = {}
+        for entry in entries:
+            readings = entry.pattern.readings
+            word = readings[0].operands[0] if len(readings) == 1 and readings[0].operands else "*"
+            plain = not has_wildcard(word) and "/" not in word
+            (self._by_word.setdefault(word, []) if plain else self._general).append(entry)
+
+    def candidates(self, invocation: Invocation) -> Sequence[Entry]:
+        if not self._by_word:
+            return self._general
+        words = dict.fromkeys(invocation.arguments.operands)
+        if not all(unknown.is_known(word) for word in words):
+            return self.entries
+        names = dict.fromkeys(word.rstrip("/").rpartition("/")[2] for word in words)
+        found = [entry for name in names for entry in self._by_word.get(name, ())]
+        return sorted([*found, *self._general], key=lambda entry: entry.order) if found else self._general
+
+
+class RuleIndex:
+    def __init__(self, entries: Iterable[Entry]) -> None:
+        self._exact: dict[str, list[Entry]] = {}
+        self._wild: dict[str, list[Entry]] = {}
+        for entry in entries:
+            program = entry.pattern.program
+            (self._wild if has_wildcard(program) and program != "[" else self._exact).setdefault(
+                program, []
+            ).append(entry)
+        self.shelf = lru_cache(maxsize=4096)(self._shelf)
+
+    def _shelf(self, program: str) -> _Shelf:
+        entries = list(self._exact.get(program, ()))
+        for pattern, wild in self._wild.items():
+            if program_matches(pattern, program):
+                entries += wild
+        return _Shelf(sorted(entries, key=lambda entry: entry.order))
+
+    def matching(self, invocation: Invocation, *, restricts: bool, assume: bool) -> list[Entry]:
+        return [
+            entry
+            for entry in self.shelf(invocation.program).candidates(invocation)
+            if not entry.pattern.readings
+            or entry.pattern.matches(invocation.arguments, restricts=restricts, assume=assume)
+        ]
+
+
+def program_matches(pattern: str, program: str) -> bool:
+    if pattern == "*":
+        return True
+    start = re.split(r"[*?\[]", pattern, maxsplit=1)[0]
+    if not program.startswith(start.rstrip("/")) or pattern.startswith("/") != program.startswith("/"):
+        return False
+    if not pattern.startswith("/"):
+        return re.fullmatch(name_regex(pattern), program) is not None
+    return re.fullmatch(covering_regex(pattern[1:].split("/")), program[1:] + "/", re.DOTALL) is not None
+
+
+Grants = frozenset[RuleIndex]
+"""The helpers that a process may start because of the rules that let its ancestors start."""
+
+
+class CommandRules:
+    def __init__(self, commands: Commands) -> None:
+        verdict: Verdict
+        self.entries: list[Entry] = []
+        for verdict in ("deny", "ask", "allow"):
+            for rule in getattr(commands, verdict):
+                self.entries.append(Entry(len(self.entries), verdict, _parse(rule.command, rule), rule))
+                for helper in rule.helpers:
+                    _parse(helper, rule)
+        self._restricting = RuleIndex(entry for entry in self.entries if entry.verdict != "allow")
+        self._allowing = RuleIndex(entry for entry in self.entries if entry.verdict == "allow")
+        self._helpers: dict[int, RuleIndex] = {}
+
+    def restriction(self, invocations: Iterable[Invocation], *, assume: bool = False) -> Entry | None:
+        """The strictest `deny` or `ask` rule that any of these readings of one command meets."""
+        found = None
+        for invocation in invocations:
+            if self._restricting.shelf(invocation.program).entries:
+                suspect = assume or invocation.subcommand_unknown
+                for entry in self._restricting.matching(invocation, restricts=True, assume=suspect)[:1]:
+                    found = entry if found is None or entry.order < found.order else found
+        return found
+
+    def permissions(
+        self, invocations: Iterable[Invocation], grants: Grants, *, assume: bool = False
+    ) -> list[Entry]:
+        """Every rule that lists the command, be it under `allow`, under `ask` or as a helper."""
+        found = []
+        for invocation in invocations:
+            for index in (self._allowing, self._restricting, *grants):
+                if index.shelf(invocation.program).entries:
+                    trust = assume and not invocation.subcommand_unknown
+                    found += index.matching(invocation, restricts=False, assume=trust)
+        return [entry for entry in found if entry.verdict != "deny"]
+
+    def grants_below(self, entries: Iterable[Entry], inherited: Grants) -> Grants:
+        granted = [self._helpers_of(entry) for entry in entries if entry.rule.helpers]
+        return inherited.union(granted) if granted else inherited
+
+    def _helpers_of(self, entry: Entry) -> RuleIndex:
+        if entry.order not in self._helpers:
+            rule = entry.rule
+            reason = f"It is a helper of `{rule.command}`."
+            self._helpers[entry.order] = RuleIndex(
+                Entry(entry.order, "allow", parse_pattern(text), CommandRule(text, reason, (), rule.origin))
+                for text in rule.helpers
+            )
+        return self._helpers[entry.order]
+
+    def lists(self, program: str) -> bool:
+        return bool(self._allowing.shelf(program).entries)
+
+    def shell_rule(self, script: str) -> Entry | None:
+        """The rule that would let a shell run this script."""
+        shells = (Invocation(shell, [script]) for shell in sorted(SHELLS))
+        usable = (shell for shell in shells if not self.restriction([shell]))
+        return next(iter(self.permissions(usable, frozenset())), None)
+
+    def unlisted(self, program: str, subject: str) -> Decision:
+        """A refusal that says what the policy does allow."""
+        name = unknown.shown(program.replace(WORKSPACE + "/", "./", 1))
+        forms = self._allowing.shelf(program).entries
+        if forms:
+            advice = f"It allows: {_listing([entry.rule.command for entry in forms[: _MAX_LISTED + 1]])}."
+            return Decision("deny", subject, f"The policy does not list `{subject}`. {advice}")
+        return Decision("deny", subject, f"The policy does not list the program `{name}`. {self._overview}")
+
+    @cached_property
+    def _overview(self) -> str:
+        names = [entry.rule.command.split()[0] for entry in self.entries if entry.verdict == "allow"]
+        if not names:
+            return "It allows only the shell's builtins, such as echo and cd."
+        return f"Use an allowed one instead: {_listing(list(dict.fromkeys(names)))}."
+
+
+def _listing(items: list[str]) -> str:
+    return ", ".join(items[:_MAX_LISTED]) + (" and more" if len(items) > _MAX_LISTED else "")
+
+
+@lru_cache(maxsize=1024)
+def _parse_cached(text: str) -> Pattern:
+    return parse_pattern(text)
+
+
+def _parse(text: str, rule: CommandRule) -> Pattern:
+    try:
+        return _parse_cached(text)
+    except ValueError as error:
+        raise PolicyError(f"{rule.origin}: {error}.") from None
+
+
+def describe(words: Sequence[str]) -> str:
+    """A command line for people to read."""
+    text = " ".join(_quoted(word[:_MAX_SUBJECT]) for word in words[: _MAX_SUBJECT // 2])
+    text = unknown.shown(text).encode(errors="backslashreplace").decode()
+    return text if len(text) <= _MAX_SUBJECT else text[:_MAX_SUBJECT] + "…"
+
+
+_NEEDS_QUOTES = re.compile(r"""[\s'"\\;&|<>()$`#]""")
+
+
+def _quoted(word: str) -> str:
+    return shlex.quote(word) if not word or _NEEDS_QUOTES.search(word) else word

@@ -1,0 +1,60 @@
+"""A policy's own tests."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from executor.errors import PolicyError
+from executor.policy.decision import Decision
+from executor.policy.hosts import split_port
+from executor.policy.policy import Policy
+from executor.policy.schema import Example
+
+
+class Outcome(Struct, frozen=True):
+    example: Example
+    decision: Decision
+
+    @property
+    def passed(self) -> bool:
+        return self.decision.verdict == self.example.expect
+
+    def describe(self) -> str:
+        example, decision = self.example, self.decision
+        rule = f" Rule `{decision.rule}` at {decision.origin}." if decision.rule else ""
+        return (
+            f"{example.origin}: Test failed: expected {example.expect}, got {decision.verdict} "
+            f"for `{example.command or decision.subject}`.{rule} {decision.reason}"
+        ).rstrip()
+
+
+def run_examples(policy: Policy) -> list[Outcome]:
+    return [Outcome(example, judge_example(policy, example)) for example in policy.layers[0].tests]
+
+
+def judge_example(policy: Policy, example: Example) -> Decision:
+    where = f"{example.origin}: " if example.origin else ""
+    if example.read is not None:
+        return policy.check_path(example.read, "read")
+    if example.write is not None:
+        return policy.check_path(example.write, "write")
+    if example.tool is not None:
+        return policy.check_tool(example.tool)
+    if example.host is not None:
+        host, port = split_port(example.host)
+        if port is not None and not (port.isdecimal() and len(port) < 6):
+            raise PolicyError(
+                f"{where}`{example.host}` is not a host. Write it as example.com or example.com:8080."
+            )
+        return policy.check_host(host, int(port or 443), example.by)
+    if example.plan is not None:
+        from executor.policy.terraform.verdicts import check_plan
+
+        try:
+            plan = Path(example.plan).read_bytes()
+        except OSError as error:
+            raise PolicyError(
+                f"{where}Cannot read the plan {example.plan}: {error.strerror}. Make one with `terraform show -json`."
+            ) from error
+        return check_plan([layer.terraform for layer in policy.layers], plan, example.workspace)
+    return policy.check(example.command or "")

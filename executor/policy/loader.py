@@ -1,0 +1,169 @@
+"""Finds a policy, merges what it extends, puts it under the machine's ceiling and runs its tests."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from executor.errors import PolicyError
+from executor.policy.examples import Outcome, run_examples
+from executor.policy.files import STATE_PATTERNS
+from executor.policy.policy import Policy
+from executor.policy.reader import read_policy_file, suggestion
+from executor.policy.schema import Document, Environment, Limits
+from executor.resources import POLICIES
+
+__all__ = ["Policy", "load_policy", "shipped_names", "try_policy"]
+
+MACHINE_POLICY = Path("/etc/executor/policy.yaml")
+MAX_EXTENDS_DEPTH = 32
+_CAPS = frozenset({"max_changes", "max_deletes"})
+
+
+def shipped_names() -> list[str]:
+    return sorted(path.stem for path in POLICIES.glob("*.yaml"))
+
+
+def load_policy(name_or_path: str | os.PathLike[str]) -> Policy:
+    """Load a shipped policy by name, or a policy file. Raises PolicyError if it, or a test of it, is wrong."""
+    families = [_Family(_locate(name_or_path, Path()))]
+    if _machine_policy_exists():
+        families.append(_Family(MACHINE_POLICY))
+    for family in families:
+        # The shipped policies' tests belong to the project's own suite, which keeps them off the start-up path.
+        failures = [outcome for outcome in family.outcomes(shipped=False) if not outcome.passed]
+        if failures:
+            raise PolicyError(
+                "\n".join(
+                    [*(outcome.describe() for outcome in failures[:10]), "Correct the rule or the test."]
+                )
+            )
+    own = families[0].document()
+    if len(families) > 1:
+        ceiling = families[1].document()
+        caps = families[1].merged().get("limits", {})
+        limits = {name: min(getattr(own.limits, name), getattr(ceiling.limits, name)) for name in caps}
+        own = msgspec.structs.replace(own, limits=Limits(**msgspec.structs.asdict(own.limits) | limits))
+    files = tuple(path for family in families for path in family.files)
+    return Policy(
+        _label(families[0].root, short=True), (own, *(each.document() for each in families[1:])), files
+    )
+
+
+def try_policy(name_or_path: str | os.PathLike[str]) -> tuple[Policy, list[Outcome]]:
+    """The policy on its own, and the outcome of every test in it and in the files that it extends."""
+    family = _Family(_locate(name_or_path, Path()))
+    policy = Policy(_label(family.root, short=True), (family.document(),), tuple(family.files))
+    return policy, family.outcomes(shipped=_is_shipped(family.root))
+
+
+def _machine_policy_exists() -> bool:
+    try:
+        MACHINE_POLICY.lstat()
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    except OSError as error:  # A ceiling that cannot be seen must not count as no ceiling.
+        raise PolicyError(f"Cannot read {MACHINE_POLICY}: {error.strerror}. Make it readable.") from error
+    return True
+
+
+def _is_shipped(path: Path) -> bool:
+    return path.parent == POLICIES.resolve()
+
+
+def _label(path: Path, *, short: bool = False) -> str:
+    if not _is_shipped(path):
+        return str(path)
+    return path.stem if short else f"policies/{path.name}"
+
+
+def _locate(reference: str | os.PathLike[str], folder: Path, where: str = "") -> Path:
+    """A shipped name wins over a file of that name, which the agent could have written."""
+    text = os.fspath(reference)
+    if isinstance(reference, str) and "/" not in text and os.path.isfile(POLICIES / f"{text}.yaml"):
+        return (POLICIES / f"{text}.yaml").resolve()
+    path = folder / os.path.expanduser(text)
+    if os.path.exists(path):
+        return path.resolve()
+    if "/" in text or "." in text:
+        raise PolicyError(f"{where}The policy file {path} does not exist. Check the path.")
+    raise PolicyError(
+        f"{where}No shipped policy or file is called `{text}`. {suggestion(text, shipped_names())}"
+    )
+
+
+class _Family:
+    """A policy file with everything that it extends."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.files: dict[Path, dict[str, Any]] = {}
+        self._lineages: dict[Path, list[Path]] = {}
+        self._read(root, ())
+
+    def _read(self, path: Path, children: tuple[Path, ...]) -> list[Path]:
+        """The file's ancestors, each once and after its own parents, and then the file."""
+        if path not in self._lineages:
+            data, origins = read_policy_file(path, _label(path))
+            lineage: list[Path] = []
+            chain = (*children, path)
+            for reference in data.pop("extends", ()):
+                where = f"{origins['extends']}: "
+                parent = _locate(reference, path.parent, where)
+                if parent in chain or len(chain) > MAX_EXTENDS_DEPTH:
+                    steps = " -> ".join(each.name for each in (*chain, parent))
+                    fault = "forms a cycle" if parent in chain else "goes too deep"
+                    raise PolicyError(f"{where}`extends` {fault}: {steps}. Remove one of these steps.")
+                lineage += self._read(parent, chain)
+            self.files[path] = data
+            self._lineages[path] = [*dict.fromkeys(lineage), path]
+        return self._lineages[path]
+
+    def merged(self, path: Path | None = None) -> dict[str, Any]:
+        lineage = self._lineages[path or self.root]
+        data: dict[str, Any] = {}
+        for member in lineage:
+            data = _merge(data, self.files[member])
+        # A parent's tests describe the parent, and a child may well be stricter.
+        data["tests"] = self.files[lineage[-1]].get("tests", [])
+        if "shadow" in data.get("environment", {}) and data["environment"]["shadow"]:
+            data = _merge({"environment": {"shadow": list(Environment().shadow)}}, data)
+        sets = {member.stem for member in lineage if _is_shipped(member)}
+        data["files"] = {
+            key: [rule for rule in rules if rule.get("unless") not in sets]
+            for key, rules in data.get("files", {}).items()
+        }
+        return _merge(data, _state_protection())
+
+    def document(self, path: Path | None = None) -> Document:
+        return msgspec.convert(self.merged(path), Document, strict=False)
+
+    def outcomes(self, *, shipped: bool) -> list[Outcome]:
+        return [
+            outcome
+            for path, data in self.files.items()
+            if data.get("tests") and (shipped or not _is_shipped(path))
+            for outcome in run_examples(Policy(str(path), (self.document(path),), ()))
+        ]
+
+
+def _merge(parent: dict[str, Any], child: dict[str, Any]) -> dict[str, Any]:
+    merged = parent | child
+    for key in parent.keys() & child.keys():
+        if isinstance(child[key], dict):
+            merged[key] = _merge(parent[key], child[key])
+        elif isinstance(child[key], list):
+            repeats = key != "run" and all(isinstance(item, str) for item in child[key])
+            joined = parent[key] + child[key]
+            merged[key] = list(dict.fromkeys(joined)) if repeats and child[key] else joined
+        elif key in _CAPS:
+            merged[key] = min(parent[key], child[key], key=float)
+    return merged
+
+
+def _state_protection() -> dict[str, Any]:
+    """Every policy has this. State holds secrets in the clear, and losing it orphans real infrastructure."""
+    reason = "It is Terraform's state, which only the terraform tool may use."
+    rules = [{"path": pattern, "reason": reason, "origin": "built in"} for pattern in STATE_PATTERNS]
+    return {"files": {"hidden": rules}}

@@ -1,0 +1,129 @@
+"""A loaded policy, and every question that it answers."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from executor.launch import Launch
+from executor.policy.commands.calls import check_command
+from executor.policy.commands.launches import LaunchDecision, check_launch
+from executor.policy.commands.rules import CommandRules
+from executor.policy.decision import STRICTNESS, Decision, Verdict, strictest
+from executor.policy.files import FileRules, Use
+from executor.policy.hosts import Destination
+from executor.policy.network import NetworkRules
+from executor.policy.patterns import WORKSPACE, absolute, is_within
+from executor.policy.schema import FILLED_BY_LOADER, Document, Tools
+
+
+class Policy:
+    """`layers` holds the policy's own document, then the machine's if there is one. The stricter holds."""
+
+    def __init__(self, name: str, layers: Sequence[Document], source_files: Sequence[Path]) -> None:
+        own = layers[0]
+        self.name = name
+        self.layers = tuple(layers)
+        self.source_files = tuple(source_files)
+        self.exec_gate = any(layer.exec_gate for layer in layers)
+        self.limits = own.limits
+        self.secrets = own.secrets
+        self.environment = own.environment
+        self.tools = own.tools
+        self.files = FileRules([layer.files for layer in layers])
+        self.commands = tuple(CommandRules(layer.commands) for layer in layers)
+        self._networks = [NetworkRules(layer) for layer in layers]
+
+    @cached_property
+    def resolved(self) -> dict[str, Any]:
+        """The rules in force as plain data, each with its origin."""
+        documents = [msgspec.structs.replace(layer, tests=()) for layer in self.layers]
+        own, *ceiling = msgspec.json.decode(msgspec.json.encode(documents))
+        resolved = own | {"exec_gate": self.exec_gate, "limits": msgspec.structs.asdict(self.limits)}
+        return dict(resolved | {"ceiling": ceiling[0]} if ceiling else resolved)
+
+    @cached_property
+    def hash(self) -> str:
+        """The same for the same rules, wherever their files lie and however they are laid out."""
+        return hashlib.sha256(
+            msgspec.json.encode(_without_origins(self.resolved), order="sorted")
+        ).hexdigest()
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        from executor.policy.lint import lint
+
+        return lint(self)
+
+    @property
+    def guards_off(self) -> list[str]:
+        guards = {
+            "exec_gate": self.exec_gate,
+            "terraform.landlock": any(layer.terraform.landlock for layer in self.layers),
+        }
+        return [name for name, on in guards.items() if not on]
+
+    def check(self, command: str) -> Decision:
+        """Judge a bash command before any of it runs."""
+        return check_command(command, self.commands, self.files, gate=self.exec_gate)
+
+    def check_launch(self, launch: Launch, parent: LaunchDecision | None = None) -> LaunchDecision:
+        """Judge an `execve` that the kernel holds. `parent` is the answer for `launch.parent`."""
+        return check_launch(launch, parent, self.commands)
+
+    def check_path(self, path: str, use: Use) -> Decision:
+        """Judge a file tool's use of a path, which is absolute or relative to the workspace."""
+        subject, full = f"{use} {path}", absolute(path)
+        if "\0" in path:
+            return Decision("deny", subject, "A path cannot hold a NUL character.")
+        if use == "read" and any(is_within(full, absolute(each.target)) for each in self.environment.mounts):
+            if not is_within(full, WORKSPACE):
+                return Decision("allow", subject, "It is mounted for reading.")
+        if is_within(full, WORKSPACE):
+            return self.files.decide(full[len(WORKSPACE) + 1 :], use)
+        if is_within(full, "/tmp"):
+            return Decision("allow", subject, "/tmp is scratch space.")
+        reason = f"{full} is outside the workspace. Use a path relative to {WORKSPACE}, or one in /tmp."
+        return Decision("deny", subject, reason)
+
+    def destinations(self, tool: str) -> list[Destination]:
+        """What the policy lists for the tool. Only `check_host` says whether a connection may be made."""
+        listed = [network.destinations(tool) for network in self._networks]
+        return listed[0] if all(listed) else []
+
+    def check_host(self, host: str, port: int, tool: str = "bash") -> Decision:
+        return _stricter(network.check_host(host, port, tool) for network in self._networks)
+
+    def check_address(self, address: str, port: int, tool: str = "bash") -> Decision:
+        """Judge what an allowed name resolved to: an address that is not public must itself be listed."""
+        return _stricter(network.check_address(address, port, tool) for network in self._networks)
+
+    def check_tool(self, name: str) -> Decision:
+        """Judge one of the operator's tools."""
+        decisions = [_check_tool(layer.tools, name) for layer in self.layers]
+        return strictest(decisions, decisions[0])
+
+
+def _stricter(decisions: Iterable[Decision]) -> Decision:
+    return max(decisions, key=lambda decision: STRICTNESS[decision.verdict])
+
+
+def _check_tool(tools: Tools, name: str) -> Decision:
+    verdict: Verdict
+    for verdict, stated in (("deny", "is denied"), ("ask", "needs approval"), ("allow", "is allowed")):
+        for rule in getattr(tools, verdict):
+            if fnmatchcase(name, rule.tool):
+                return Decision(
+                    verdict, name, rule.reason or f"The tool {name} {stated}.", rule.tool, rule.origin
+                )
+    return Decision("deny", name, f"The policy does not list the tool {name}. Use one of the tools on offer.")
+
+
+def _without_origins(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {key: _without_origins(value) for key, value in data.items() if key not in FILLED_BY_LOADER}
+    return [_without_origins(item) for item in data] if isinstance(data, list) else data

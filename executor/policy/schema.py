@@ -1,0 +1,218 @@
+"""The policy format. A class whose fields include `reason` may be written as just its first field."""
+
+import posixpath
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field, structs
+
+from executor.policy.decision import Verdict
+from executor.policy.hosts import parse_destination
+from executor.policy.patterns import WORKSPACE, check_file_pattern, has_wildcard, is_within, pattern_names
+from executor.policy.terraform.rules import TerraformRules
+
+VERSION = 1
+FILLED_BY_LOADER = frozenset({"origin", "folder"})
+_RESERVED = (WORKSPACE, "/opt/executor", "/proc", "/sys", "/dev")
+NetworkUser = Literal["bash", "terraform", "setup"]
+
+Text = Annotated[str, Meta(min_length=1)]
+Seconds = Annotated[float, Meta(gt=0, le=7 * 86400)]
+Size = Annotated[int, Meta(extra={"size": True}, extra_json_schema={"type": ["integer", "string"]})]
+HostPath = Annotated[str, Meta(min_length=1, extra={"host_path": True})]
+VariableName = Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+
+
+class Section(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    pass
+
+
+class CommandRule(Section, frozen=True):
+    """A program, then its leading words. Flags match in any order or spelling."""
+
+    command: Text
+    reason: str = ""
+    helpers: tuple[Text, ...] = ()
+    origin: str | None = None
+
+
+class Commands(Section, frozen=True):
+    """Which programs may start. The strictest matching rule wins, and an unlisted program is denied."""
+
+    allow: tuple[CommandRule, ...] = ()
+    ask: tuple[CommandRule, ...] = ()
+    deny: tuple[CommandRule, ...] = ()
+
+
+class FileRule(Section, frozen=True):
+    """A pattern from the workspace's root. It covers everything inside a folder that it matches."""
+
+    path: Text
+    exceptions: tuple[Text, ...] = field(default=(), name="except")
+    unless: str | None = None
+    reason: str = ""
+    origin: str | None = None
+
+    def __post_init__(self) -> None:
+        for pattern in (self.path, *self.exceptions):
+            check_file_pattern(pattern)
+
+
+class Files(Section, frozen=True):
+    """The workspace is readable, and only what `write` lists is writable."""
+
+    write: tuple[FileRule, ...] = ()
+    read_only: tuple[FileRule, ...] = ()
+    hidden: tuple[FileRule, ...] = ()
+
+
+class HostRule(Section, frozen=True):
+    """A name, `*.name`, an address or a CIDR block, with ports 80 and 443 unless one is given."""
+
+    host: Text
+    reason: str = ""
+    origin: str | None = None
+
+    def __post_init__(self) -> None:
+        parse_destination(self.host)
+
+
+class Network(Section, frozen=True):
+    """`allow` is for the shell and the tools, `terraform` for Terraform. `deny` binds them all."""
+
+    allow: tuple[HostRule, ...] = ()
+    terraform: tuple[HostRule, ...] = ()
+    deny: tuple[HostRule, ...] = ()
+
+
+class Secret(Section, frozen=True):
+    """A value from a host variable, file or command, given to the named tools as the variable `name`."""
+
+    to: Annotated[tuple[Literal["bash", "terraform", "setup", "tools"], ...], Meta(min_length=1)]
+    env: VariableName | None = None
+    file: HostPath | None = None
+    command: Text | Annotated[tuple[str, ...], Meta(min_length=1)] | None = None
+    name: VariableName | None = None
+    folder: str = ""
+
+    def __post_init__(self) -> None:
+        if [self.env, self.file, self.command].count(None) != 2:
+            raise ValueError("A secret needs exactly one of `env`, `file` and `command`")
+        if not (self.env or self.name):
+            raise ValueError("A secret from a file or a command needs `name`, the variable that holds it")
+
+    @property
+    def variable(self) -> str:
+        return self.name or self.env or ""
+
+    @property
+    def argv(self) -> tuple[str, ...] | None:
+        return ("/bin/sh", "-c", self.command) if isinstance(self.command, str) else self.command
+
+
+class Limits(Section, frozen=True):
+    """Sizes are bytes, or a number with k, m or g."""
+
+    command_seconds: Seconds = 120
+    terraform_seconds: Seconds = 3600
+    memory: Annotated[Size, Meta(ge=2**25, le=2**50)] = 2 * 2**30
+    cpus: Annotated[float, Meta(ge=0.01, le=4096)] = 2
+    processes: Annotated[int, Meta(ge=8, le=2**22)] = 512
+    tmp: Annotated[Size, Meta(ge=2**20, le=2**50)] = 2**30
+    output_bytes: Annotated[Size, Meta(ge=64, le=2**23)] = 16 * 2**10
+
+
+class Setup(Section, frozen=True):
+    """Commands that run once before the agent starts. Their result is cached until `inputs` change."""
+
+    run: tuple[Text, ...] = ()
+    network: tuple[HostRule, ...] = ()
+    inputs: tuple[Text, ...] = ()
+
+    def __post_init__(self) -> None:
+        for pattern in self.inputs:
+            check_file_pattern(pattern)
+
+
+class ExtraMount(Section, frozen=True):
+    """A host folder or file, read-only in the container."""
+
+    source: HostPath
+    target: Text
+
+    def __post_init__(self) -> None:
+        if not self.target.startswith("/") or posixpath.normpath(self.target) != self.target.rstrip("/"):
+            raise ValueError("A mount's `target` must be a plain absolute path, such as /data")
+        if self.target.rstrip("/") == "/tmp" or any(is_within(self.target, path) for path in _RESERVED):
+            raise ValueError(f"The sandbox itself needs {self.target}. Choose a `target` such as /data")
+
+
+class Environment(Section, frozen=True):
+    """What the container holds."""
+
+    base: Text | None = None
+    packages: tuple[Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9+.-]*(=[A-Za-z0-9.+:~*-]+)?$")], ...] = ()
+    setup: Setup = Setup()
+    shadow: tuple[Text, ...] = (".venv", "node_modules")
+    mounts: tuple[ExtraMount, ...] = ()
+    variables: dict[VariableName, str] = {}
+
+    def __post_init__(self) -> None:
+        for folder in self.shadow:
+            check_file_pattern(folder)
+            if has_wildcard(folder) or not pattern_names(folder):
+                raise ValueError(f"`shadow` takes the plain paths of folders, such as web/node_modules, not `{folder}`")
+        structs.force_setattr(self, "shadow", tuple(dict.fromkeys("/".join(pattern_names(f)) for f in self.shadow)))
+
+
+class ToolRule(Section, frozen=True):
+    """A tool's name; `*` stands for any text."""
+
+    tool: Text
+    reason: str = ""
+    origin: str | None = None
+
+
+class Tools(Section, frozen=True):
+    """The operator's tools: the functions of a Python file."""
+
+    file: HostPath | None = None
+    allow: tuple[ToolRule, ...] = ()
+    ask: tuple[ToolRule, ...] = ()
+    deny: tuple[ToolRule, ...] = ()
+
+
+class Example(Section, frozen=True):
+    """One thing to judge, and the verdict that it must get."""
+
+    expect: Verdict
+    command: str | None = None
+    read: Text | None = None
+    write: Text | None = None
+    host: Text | None = None
+    tool: Text | None = None
+    plan: HostPath | None = None
+    workspace: Text = "default"
+    by: _RESERVED = (WORKSPACE, "/opt/executor", "/proc", "/sys", "/dev")
+NetworkUser = "bash"
+    origin: str | None = None
+
+    def __post_init__(self) -> None:
+        if [self.command, self.read, self.write, self.host, self.tool, self.plan].count(None) != 5:
+            raise ValueError("A test needs exactly one of command, read, write, host, tool and plan")
+
+
+class Document(Section, frozen=True):
+    """A policy for executor."""
+
+    version: Annotated[int, Meta(ge=1, le=VERSION)]
+    extends: tuple[Text, ...] = ()
+    exec_gate: bool = True
+    commands: Commands = Commands()
+    files: Files = Files()
+    network: Network = Network()
+    terraform: TerraformRules = TerraformRules()
+    secrets: tuple[Secret, ...] = ()
+    limits: Limits = Limits()
+    environment: Environment = Environment()
+    tools: Tools = Tools()
+    tests: tuple[Example, ...] = ()

@@ -1,0 +1,16 @@
+# Programs that read and report. The shells and wrappers are here too: what they start is judged in turn.
+version: 1
+commands:
+  allow: [ls, cat, grep, rg, find, head, tail, wc, sed, awk, sort, uniq, cut, tr, diff, jq, xargs, bash, sh,
+          env, timeout, nice, nohup, stdbuf, time, setsid, echo, printf, test, "[", "true", "false", pwd, "yes",
+          seq, sleep, expr, basename, dirname, realpath, readlink, stat, file, tree, du, df, date, id, whoami,
+          groups, uname, arch, hostname, nproc, printenv, which, locale, getconf, tty, ps, pgrep, free, cmp, comm,
+          join, paste, nl, tac, rev, fold, fmt, pr, column, expand, unexpand, shuf, tsort, numfmt, factor, bc, od,
+          xxd, hexdump, strings, iconv, base32, base64, cksum, sum, md5sum, sha1sum, sha256sum, sha512sum, b2sum,
+          egrep, fgrep, diff3, tee, mktemp,
+          {command: zcat, helpers: [gzip]},
+          {command: zgrep, helpers: [gzip]}]
+tests:
+  - {expect: allow, command: "find . -name '*.py' | xargs grep -n TODO | sort | head"}
+  - {expect: allow, command: "for f in *.txt; do wc -l \"$f\"; done > /tmp/counts"}
+  - {expect: deny, command: "find . -name '*.tmp' -exec rm {} +"}
