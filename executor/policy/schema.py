@@ -160,8 +160,12 @@ class Environment(Section, frozen=True):
         for folder in self.shadow:
             check_file_pattern(folder)
             if has_wildcard(folder) or not pattern_names(folder):
-                raise ValueError(f"`shadow` takes the plain paths of folders, such as web/node_modules, not `{folder}`")
-        structs.force_setattr(self, "shadow", tuple(dict.fromkeys("/".join(pattern_names(f)) for f in self.shadow)))
+                raise ValueError(
+                    f"`shadow` takes the plain paths of folders, such as web/node_modules, not `{folder}`"
+                )
+        structs.force_setattr(
+            self, "shadow", tuple(dict.fromkeys("/".join(pattern_names(f)) for f in self.shadow))
+        )
 
 
 class ToolRule(Section, frozen=True):
@@ -192,8 +196,7 @@ class Example(Section, frozen=True):
     tool: Text | None = None
     plan: HostPath | None = None
     workspace: Text = "default"
-    by: _RESERVED = (WORKSPACE, "/opt/executor", "/proc", "/sys", "/dev")
-NetworkUser = "bash"
+    by: NetworkUser = "bash"
     origin: str | None = None
 
     def __post_init__(self) -> None:
