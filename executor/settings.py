@@ -3,7 +3,7 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import AliasChoices, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, InitSettingsSource, PydanticBaseSettingsSource, SettingsConfigDict
@@ -30,6 +30,8 @@ class Settings(BaseSettings):
     openai_url: str = ""
     openai_key: SecretStr = SecretStr("")
     allow_cloud: bool = False
+    tool_calls: Literal["auto", "native", "prompted", "guided", "none"] = "auto"
+    stall_seconds: float = Field(600, gt=0)
     context_tokens: int = Field(16384, ge=1024)
     max_steps: int = Field(50, gt=0)
     max_tokens: int = Field(200_000, gt=0)

@@ -1,13 +1,18 @@
 """The values that cross the sandbox's boundary."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, Protocol
+from collections.abc import Mapping
+from typing import Literal, Protocol
 
 from msgspec import Struct
 
+from executor.errors import SandboxError
 from executor.launch import Launch
 
 WORKSPACE = "/workspace"
+
+
+class ContainerLost(SandboxError):
+    """The container went away. Another can be started."""
 
 
 class Mount(Struct, frozen=True):
@@ -18,6 +23,21 @@ class Mount(Struct, frozen=True):
     mode: Literal["write", "read_only"]
 
 
+class Blueprint(Struct, frozen=True, kw_only=True):
+    """What a container is made from. Sizes are in bytes."""
+
+    image: str
+    workspace: str
+    """The folder on the host whose owner the container runs as."""
+    mounts: tuple[Mount, ...]
+    memory: int
+    cpus: float
+    processes: int
+    tmp: int
+    exec_gate: bool
+    labels: Mapping[str, str] = {}
+
+
 class Command(Struct, frozen=True):
     script: str
     """Run by a fresh bash in /workspace."""
@@ -26,19 +46,24 @@ class Command(Struct, frozen=True):
     """How much of the output's start, and of its end, is kept."""
     env: Mapping[str, str] = {}
     grace_seconds: float = 0
-    """If set, a timeout, Ctrl-C or the controller's death sends one SIGINT and waits this long to kill."""
+    """If set, a timeout, Ctrl-C or the controller's death sends the shell one SIGINT, and kills this much later."""
+    log: str | None = None
+    """Makes it a background job: its output also goes to this file, and it runs on after `seconds`."""
 
 
 class Finished(Struct, frozen=True):
     exit_code: int | None
     """None while a background job still runs."""
-    head: bytes
-    tail: bytes
-    skipped: int
+    head: bytes = b""
+    tail: bytes = b""
+    skipped: int = 0
     """Bytes of output dropped between `head` and `tail`."""
-    timed_out: bool = False
-    interrupted: bool = False
+    stopped: Literal["timeout", "interrupt", "disk"] | None = None
     out_of_memory: bool = False
+    left_processes: bool = False
+    """Processes outlived the shell and were killed."""
+    pid: int | None = None
+    """Of a background job's shell."""
 
 
 class Supervisor(Protocol):
@@ -47,21 +72,8 @@ class Supervisor(Protocol):
     def screen(self, launch: Launch) -> bool | None:
         """May it start? Must not block: None defers to `decide`."""
 
-    def decide(self, launch: Launch) -> bool:
-        """May block on a person. The command's clock is paused meanwhile."""
+    def decide(self, launch: Launch, attended: bool) -> bool:
+        """If `attended`, this may wait for a person; the command's clock is paused meanwhile."""
 
-    def serve(self, request: dict[str, Any]) -> dict[str, Any]:
+    def serve(self, request: bytes) -> bytes:
         """Answer an untrusted request from a thin command such as `terraform`. The clock is paused."""
-
-
-class Sandbox(Protocol):
-    def run(self, command: Command, supervisor: Supervisor) -> Finished:
-        """Run a command to its end; none of its processes outlives it."""
-
-    def request(self, operation: str, body: bytes = b"", **arguments: Any) -> tuple[dict[str, Any], bytes]:
-        """Have the runner do one of its own operations, such as reading a file."""
-
-    def remount(self, mounts: Sequence[Mount]) -> None:
-        """Go on in a new container with these mounts."""
-
-    def close(self) -> None: ...

@@ -1,0 +1,191 @@
+"""`Executor`, which wires a policy, a workspace, a sandbox and a transcript into one run."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from executor import __version__, host
+from executor.approval import Approver, approve_at_terminal, ask_at_terminal, has_terminal
+from executor.door import Door
+from executor.errors import ExecutorError, WorkspaceError
+from executor.policy import Policy, load_policy
+from executor.result import Result
+from executor.sandbox.engine import connect, engine_errors, engine_sockets
+from executor.secrets import Secrets
+from executor.settings import Settings, config_file, load_settings
+from executor.text import path_text
+from executor.tools.environment import prepare_environment
+from executor.tools.run import Run
+from executor.tools.sandboxes import Sandboxes
+from executor.transcript.events import Event, RunEnded, RunStarted
+from executor.transcript.writer import Transcript
+from executor.workspace import Workspace
+
+if TYPE_CHECKING:
+    from docker import APIClient
+
+    from executor.agent import RunResult
+    from executor.agent.loop import Agent
+
+StrPath = str | os.PathLike[str]
+
+
+class Executor:
+    """One run. Use it in a `with` block, which starts the container and removes it.
+
+    `approve` answers what the policy asks and `ask` answers the `ask_user` tool. Left out, the terminal does,
+    and with no terminal the answer is no. `on_event` sees each event once it is in the transcript.
+    """
+
+    def __init__(
+        self,
+        workspace: StrPath = ".",
+        policy: StrPath | Policy | None = None,
+        approve: Approver | None = None,
+        *,
+        ask: Callable[[str], str] | None = None,
+        model: str | None = None,
+        state_dir: StrPath | None = None,
+        settings: Settings | None = None,
+        on_event: Callable[[Event], None] | None = None,
+        resumes: str | None = None,
+    ) -> None:
+        self.settings = settings or load_settings(model=model, state_dir=state_dir)
+        self.root = Path(workspace).expanduser().resolve()
+        if not self.root.is_dir():
+            raise WorkspaceError(f"The workspace {workspace} is not a folder. Create it, or name another.")
+        self.policy = policy if isinstance(policy, Policy) else load_policy(policy or self.settings.policy)
+        self._policy_source = getattr(self.policy, "source", self.policy.name)
+        self._approve = approve or (approve_at_terminal if has_terminal() else None)
+        self._ask = ask or (ask_at_terminal if has_terminal() else None)
+        self._on_event = on_event
+        self._resumes = resumes
+        self._cleanup: ExitStack | None = None
+        self._agent: Agent | None = None
+
+    def call(self, tool: str, /, **arguments: Any) -> Result:
+        """Make one tool call. A refused or failed call is a result, not an exception."""
+        self._require_open()
+        result = self.door.call(tool, arguments)
+        if result.interrupted:
+            raise KeyboardInterrupt
+        return result
+
+    def run(self, task: str) -> RunResult:
+        """Have the model do a task. A later task goes on with the same conversation."""
+        from executor.agent import open_agent
+
+        cleanup = self._require_open()
+        self._agent = self._agent or cleanup.enter_context(open_agent(self.door, self.settings))
+        return self._agent.run(task)
+
+    def __enter__(self) -> Executor:
+        if self._cleanup:
+            raise ExecutorError("This Executor is already open. Make another for a second run.")
+        with ExitStack() as cleanup:
+            self._open(cleanup)
+            self._cleanup = cleanup.pop_all()
+        return self
+
+    def __exit__(self, *failure: Any) -> None:
+        cleanup, self._cleanup, self._agent = self._cleanup, None, None
+        if cleanup:
+            cleanup.__exit__(*failure)
+
+    def _require_open(self) -> ExitStack:
+        if not self._cleanup:
+            raise ExecutorError("This Executor is not open. Use it as `with Executor(...) as ex:`.")
+        return self._cleanup
+
+    def _open(self, cleanup: ExitStack) -> None:
+        policy, state_dir = self.policy, self.settings.state_dir
+        client = cleanup.enter_context(connect())
+        self._check_what_is_shared(client)
+        self._secrets = Secrets(policy.secrets, self._in_reach)
+        self._open_transcript(cleanup)
+        cleanup.enter_context(host.no_imports_from(self.root))
+
+        read_only = [*policy.source_files, *host.own_code_in(self.root)]
+        self.workspace = Workspace(
+            self.root, state_dir, self.run_id, policy, read_only=read_only, mask=self._secrets.mask
+        )
+        run = Run(
+            id=self.run_id,
+            root=self.root,
+            state_dir=state_dir,
+            policy=policy,
+            secrets=self._secrets,
+            workspace=self.workspace,
+            record=self._record if self._on_event else self._transcript.record,
+            approve=self._approve,
+            ask=self._ask,
+        )
+        self.door = Door(run)
+        cleanup.enter_context(run.cleanup)
+        with engine_errors("prepare the sandbox"):
+            environment = prepare_environment(run, client)
+        self.workspace.start(shadowed=environment.shadowed)
+        cleanup.callback(self._close_workspace)
+        run.sandboxes = Sandboxes(run, client, environment)
+        cleanup.callback(run.sandboxes.close)
+        self.workspace.watch(run.sandboxes.on_exposed)
+        run.sandboxes.start_shell()
+
+    def _check_what_is_shared(self, client: APIClient) -> None:
+        private = {
+            "the state folder": self.settings.state_dir,
+            "the cache folder": self.settings.cache_dir,
+            "the folder of executor's settings": config_file().parent,
+        }
+        for folder in self._shared():
+            host.refuse_to_share(folder, private, engine_sockets(client))
+
+    def _shared(self) -> list[Path]:
+        return [self.root, *(Path(mount.source).resolve() for mount in self.policy.environment.mounts)]
+
+    def _in_reach(self, path: Path) -> bool:
+        if path.is_relative_to(self.root):
+            return self.policy.files.access(path.relative_to(self.root).as_posix()) != "hidden"
+        return any(path.is_relative_to(folder) for folder in self._shared())
+
+    def _open_transcript(self, cleanup: ExitStack) -> None:
+        self._transcript = Transcript(self.settings.state_dir)
+        self.run_id, self.transcript_path = self._transcript.run_id, self._transcript.path
+        cleanup.callback(self._transcript.close)
+        policy = self.policy
+        self._record(
+            RunStarted(
+                run_id=self.run_id,
+                executor_version=__version__,
+                workspace=path_text(str(self.root)),
+                policy_name=policy.name,
+                policy_source=self._policy_source,
+                policy=policy.resolved,
+                policy_hash=policy.hash,
+                guards_off=policy.guards_off,
+                resumes=self._resumes,
+            )
+        )
+        cleanup.push(self._record_end)
+
+    def _record(self, event: Event) -> None:
+        self._transcript.record(event)
+        if self._on_event:
+            self._on_event(event)
+
+    def _close_workspace(self) -> None:
+        late = self.workspace.close()
+        for event in (*late.files, *late.blocked):
+            self._record(event)
+
+    def _record_end(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, KeyboardInterrupt):
+            self._record(RunEnded("interrupted"))
+        elif isinstance(error, Exception):
+            self._record(RunEnded("failed", self._secrets.mask(path_text(str(error)))))
+        else:
+            self._record(RunEnded("closed"))

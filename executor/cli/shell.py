@@ -1,0 +1,41 @@
+"""`executor exec`."""
+
+import shlex
+import sys
+
+import click
+
+from executor.cli.options import policy_option, workspace_option
+from executor.text import one_line, visible
+
+REFUSED, TIMED_OUT = 77, 124
+
+
+@click.command("exec", context_settings={"allow_interspersed_args": False})
+@workspace_option
+@policy_option
+@click.argument("command", nargs=-1, required=True)
+def exec_command(workspace: str, policy: str | None, command: tuple[str, ...]) -> None:
+    """Run one bash call through the policy, with no model.
+
+    It exits with the command's code, 77 if the command was refused, or 124 if it timed out.
+
+    \b
+    Examples:
+      executor exec 'grep -rn TODO src | head'
+      executor exec -p read-only git log --oneline
+    """
+    from executor.api import Executor
+
+    with Executor(workspace, policy) as executor:
+        for warning in executor.workspace.warnings:
+            click.echo(f"Warning: {one_line(warning)}", err=True)
+        result = executor.call("bash", command=command[0] if len(command) == 1 else shlex.join(command))
+    if result.exit_code is None:
+        click.echo(visible(result.output), err=True)
+        sys.exit(REFUSED if result.refused else 1)
+    # A pipe gets the output as it is; a terminal must not be driven by it.
+    sys.stdout.write(visible(result.output.replace("\r\n", "\n")) if sys.stdout.isatty() else result.output)
+    for denied in result.denied:
+        click.echo(f"Stopped: {one_line(denied)}", err=True)
+    sys.exit(TIMED_OUT if result.timed_out else result.exit_code or int(not result.ok))

@@ -1,0 +1,126 @@
+"""One container, from its creation to its removal."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any
+
+from executor.errors import SandboxError
+from executor.sandbox.channel import Channel, Fields, RunnerError
+from executor.sandbox.engine import engine_errors
+from executor.sandbox.hardening import container_settings
+from executor.sandbox.job import Job
+from executor.sandbox.leftovers import removed_if_killed
+from executor.sandbox.types import Blueprint, Command, ContainerLost, Finished, Supervisor
+
+if TYPE_CHECKING:
+    from docker import APIClient
+
+_REMOVAL_SECONDS = 30
+
+
+class Container:
+    def __init__(self, client: APIClient, blueprint: Blueprint, env: Mapping[str, str] | None = None) -> None:
+        """Start it. `env` is what its first command is expected to have."""
+        self._client = client
+        self._workspace = blueprint.workspace
+        self._jobs: dict[int, Job] = {}
+        self._freezes = 0
+        self._grace_seconds = 0.0
+        self.id = f"executor-{os.urandom(6).hex()}"
+        with removed_if_killed(self.id):
+            try:
+                self._start(blueprint)
+                self._greet(blueprint, env or {})
+            except BaseException:
+                self.kill("it did not start")
+                raise
+
+    def _start(self, blueprint: Blueprint) -> None:
+        with engine_errors("start the container"):
+            self.settings = container_settings(blueprint, self._client.info())
+            self.id = self._client.create_container_from_config(self.settings, self.id)["Id"]
+            streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
+            # Kept, because collecting it closes the socket inside.
+            self._attachment: Any = self._client.attach_socket(self.id, params=streams)
+            self.channel = Channel(self._attachment._sock)
+            self.channel.on("started", lambda id, fields, body: self._jobs[id].on_started(fields, body))
+            self.channel.on("launch", lambda id, fields, body: self._jobs[id].on_launch(fields, body))
+            self.channel.on("exit", lambda id, fields, body: self._jobs.pop(id).on_exit(fields, body))
+            self.channel.on("request", self._route_request)
+            self._client.start(self.id)
+
+    def _greet(self, blueprint: Blueprint, env: Mapping[str, str]) -> None:
+        try:
+            self.channel.request("hello", gate=blueprint.exec_gate, env=env)
+        except RunnerError as error:
+            raise SandboxError(
+                f"The kernel refuses the exec gate ({error.strerror}). Use Linux 5.5 or later under runc or "
+                "crun, or set `exec_gate: false` in the policy to judge commands only before they run."
+            ) from error
+        except ContainerLost as error:
+            raise SandboxError(f"{error} It had only just started; run `executor doctor`.") from error
+
+    def _route_request(self, client: int, fields: Fields, request: bytes) -> None:
+        if job := self._jobs.get(fields["job"]):
+            job.on_request(client, request)
+        else:
+            self.channel.send("response", client, {})
+
+    @property
+    def busy(self) -> bool:
+        """Whether any command runs in it, background jobs included."""
+        return bool(self._jobs) and not self.channel.lost
+
+    def run(self, command: Command, supervisor: Supervisor) -> Finished:
+        """Run a command. Unless it is a background job, none of its processes is left afterwards."""
+        job = Job(self.channel, command, supervisor, self._workspace)
+        self.adopt(job)
+        self._grace_seconds = command.grace_seconds
+        return job.run()
+
+    def adopt(self, job: Job) -> None:
+        """Route this job's frames to it until it exits."""
+        self._jobs[job.id] = job
+
+    def interrupt(self) -> None:
+        """Stop the command that is being waited for, from any thread."""
+        for job in list(self._jobs.values()):
+            if job.attended:
+                job.stop("interrupt")
+
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        """Hold every process still. A container that cannot be frozen is killed."""
+        self._freezes += 1
+        try:
+            if self._freezes == 1:
+                self._request_or_kill("freeze")
+            yield
+        finally:
+            self._freezes -= 1
+            if not self._freezes:
+                self._request_or_kill("thaw")
+
+    def _request_or_kill(self, op: str) -> None:
+        try:
+            self.channel.request(op)
+        except (RunnerError, ContainerLost):
+            self.kill("its processes could not be held still")
+
+    def kill(self, reason: str) -> None:
+        """End it at once, from any thread. A command with a grace period gets its interrupt instead."""
+        if hasattr(self, "channel"):
+            self.channel.close(reason)
+        if not (self._jobs and self._grace_seconds):
+            with suppress(OSError):
+                self._client.remove_container(self.id, v=True, force=True)
+
+    def close(self) -> None:
+        """Return once it is removed, or once the engine has stopped answering."""
+        self.kill("it was closed")
+        with suppress(OSError):
+            self._client.wait(self.id, timeout=self._grace_seconds + _REMOVAL_SECONDS, condition="removed")
+        self.channel.join()

@@ -1,0 +1,85 @@
+"""The settings that make a container the security boundary."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from executor.sandbox.types import WORKSPACE, Blueprint, Mount
+
+LABEL = "executor.sandbox"
+
+# No pager, editor or prompt may wait for a terminal. Nothing here comes from the host.
+_VARIABLES = {
+    "HOME": "/tmp/home",
+    "LANG": "C.UTF-8",
+    "TERM": "dumb",
+    "PAGER": "cat",
+    "EDITOR": "false",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "PIP_NO_INPUT": "1",
+    "PYTHONUNBUFFERED": "1",
+    "PYTHONDONTWRITEBYTECODE": "1",
+}
+
+
+def container_user(workspace_owner: tuple[int, int], controller: tuple[int, int], rootless: bool) -> str:
+    """Who the container runs as, so that new files belong to the workspace's owner."""
+    if rootless:
+        return "0:0"  # The engine maps its uid 0 to the user who runs it.
+    # Only root may act as somebody else.
+    uid, gid = workspace_owner if controller[0] == 0 else controller
+    return f"{uid}:{gid}"
+
+
+def container_settings(blueprint: Blueprint, engine: Mapping[str, Any]) -> dict[str, Any]:
+    """The body of the create request. `engine` is what `docker info` says."""
+    features = " ".join(engine.get("SecurityOptions") or ())
+    owner = os.stat(blueprint.workspace)
+    user = container_user(
+        (owner.st_uid, owner.st_gid), (os.getuid(), os.getgid()), "name=rootless" in features
+    )
+    cpus = min(blueprint.cpus, engine["NCPU"]) if engine.get("CpuCfsQuota") else 0
+    return {
+        "Image": blueprint.image,
+        "Entrypoint": ["/usr/bin/python3", "-I", "-S", "/opt/executor/runner/__main__.py"],
+        "Cmd": [],
+        "Healthcheck": {"Test": ["NONE"]},
+        "User": user,
+        "Hostname": "sandbox",
+        "WorkingDir": WORKSPACE,
+        "Env": [f"{name}={value}" for name, value in _VARIABLES.items()],
+        "Labels": {LABEL: "1", **blueprint.labels},
+        # The runner's stdin closes when the controller goes, however it goes; the runner then exits.
+        "OpenStdin": True,
+        "StdinOnce": True,
+        "AttachStdin": True,
+        "HostConfig": {
+            "AutoRemove": True,
+            "Init": False,
+            "CapDrop": ["ALL"],
+            # The alternative under SELinux is to relabel the user's files.
+            "SecurityOpt": ["no-new-privileges", *(["label=disable"] if "name=selinux" in features else [])],
+            "UsernsMode": "host" if "name=userns" in features else "",
+            "ReadonlyRootfs": True,
+            "NetworkMode": "none",
+            "IpcMode": "private",
+            "LogConfig": {"Type": "none"},
+            "Memory": blueprint.memory,
+            "MemorySwap": blueprint.memory,
+            "NanoCpus": int(cpus * 1e9),
+            "PidsLimit": blueprint.processes,
+            "Ulimits": [{"Name": "core", "Soft": 0, "Hard": 0}],
+            "Tmpfs": {"/tmp": f"exec,mode=1777,size={blueprint.tmp}"}
+            | {
+                mount.target: f"exec,mode=1777,size={blueprint.tmp},{'rw' if mount.mode == 'write' else 'ro'}"
+                for mount in blueprint.mounts
+                if mount.source is None
+            },
+            "Mounts": [_bind(mount) for mount in blueprint.mounts if mount.source is not None],
+        },
+    }
+
+
+def _bind(mount: Mount) -> dict[str, Any]:
+    return {"Type": "bind", "Source": mount.source, "Target": mount.target, "ReadOnly": mount.mode != "write"}

@@ -1,0 +1,181 @@
+"""One command in a container: its clock, and the questions it raises while it runs."""
+
+import shutil
+import threading
+import time
+from collections.abc import Callable
+from queue import Empty, SimpleQueue
+from typing import Literal
+
+import msgspec
+
+from executor.launch import Launch
+from executor.sandbox.channel import Channel, Fields, RunnerError
+from executor.sandbox.types import Command, Finished, Supervisor
+
+_TICK_SECONDS = 0.1
+_KILL_SECONDS = 10  # A command that outlasts its kill by this long takes the container with it.
+_DISK_RESERVE_BYTES = 512 << 20  # Room for a tick of writing, then for the transcript and an undo.
+
+Reason = Literal["timeout", "interrupt", "disk"]
+_Question = Callable[[bool], None]
+"""Takes whether somebody is waiting for this job, and so can be asked."""
+
+
+class Exit(msgspec.Struct):
+    exit_code: int | None = 0
+    head_bytes: int = 0
+    skipped: int = 0
+    out_of_memory: bool = False
+    left_processes: bool = False
+    error: str | None = None
+
+
+class Job:
+    def __init__(self, channel: Channel, command: Command, supervisor: Supervisor, workspace: str) -> None:
+        self.id = next(channel.ids)
+        self.attended = True
+        self._channel = channel
+        self._command = command
+        self._supervisor = supervisor
+        self._workspace = workspace
+        self._events: SimpleQueue[tuple[Exit, bytes] | _Question | BaseException] = SimpleQueue()
+        self._leaving = threading.Lock()
+        self._pid: int | None = None
+        self._stopped: Reason | None = None
+        self._failure: BaseException | None = None
+        self._free_bytes = 0
+        self._deadline = time.monotonic() + command.seconds
+
+    def run(self) -> Finished:
+        command = self._command
+        fields = {
+            "env": command.env,
+            "keep_bytes": command.keep_bytes,
+            "grace_seconds": command.grace_seconds,
+            "log": command.log,
+        }
+        self._channel.send("run", self.id, fields, command.script.encode())
+        return self._attend()
+
+    def _attend(self) -> Finished:
+        try:
+            while True:
+                try:
+                    finished = self._wait()
+                    break
+                except KeyboardInterrupt:
+                    self.stop("interrupt")
+        finally:
+            self._leave()
+        if self._failure:
+            raise self._failure
+        return finished
+
+    def stop(self, reason: Reason) -> None:
+        if not self._stopped:
+            self._stopped = reason
+            self._deadline = time.monotonic() + self._command.grace_seconds + _KILL_SECONDS
+            self._channel.send("stop", self.id, {})
+
+    def on_started(self, fields: Fields, body: bytes) -> None:
+        self._pid = int(fields["pid"])
+
+    def on_exit(self, fields: Fields, body: bytes) -> None:
+        self._events.put((msgspec.convert(fields, Exit), body))
+
+    def on_launch(self, fields: Fields, body: bytes) -> None:
+        launch = msgspec.convert(fields, Launch)
+
+        def decide(attended: bool) -> None:
+            allow = False
+            try:
+                allow = self._supervisor.decide(launch, attended)
+            finally:
+                self._channel.send("verdict", launch.id, {"allow": allow})
+
+        try:
+            allow = self._supervisor.screen(launch)
+        except Exception as error:
+            allow = False
+            self._events.put(error)
+        if allow is None:
+            self._ask(decide)
+        else:
+            self._channel.send("verdict", launch.id, {"allow": allow})
+
+    def on_request(self, client: int, request: bytes) -> None:
+        def serve(attended: bool) -> None:
+            response = b""
+            try:
+                response = self._supervisor.serve(request) if attended else b""
+            finally:
+                self._channel.send("response", client, {}, response)
+
+        self._ask(serve)
+
+    def _ask(self, question: _Question) -> None:
+        """Hand a question to the waiting thread, which has the terminal and gets Ctrl-C."""
+        with self._leaving:
+            if self.attended:
+                self._events.put(question)
+                return
+        question(False)
+
+    def _leave(self) -> None:
+        with self._leaving:
+            self.attended = False
+        while not self._events.empty():
+            if callable(event := self._events.get()):
+                event(False)
+
+    def _wait(self) -> Finished:
+        while True:
+            try:
+                event = self._events.get(timeout=_TICK_SECONDS)
+            except Empty:
+                if self._channel.lost:
+                    raise self._channel.error() from None
+                self._watch_disk()
+            else:
+                if isinstance(event, tuple):
+                    return self._finished(*event)
+                self._handle(event)
+            if time.monotonic() < self._deadline:
+                continue
+            if self._stopped:
+                self._channel.close("a command in it could not be stopped")
+            elif self._pid:
+                return Finished(None, pid=self._pid)
+            else:
+                self.stop("timeout")
+
+    def _handle(self, event: _Question | BaseException) -> None:
+        paused = time.monotonic()
+        try:
+            if isinstance(event, BaseException):
+                raise event
+            event(not self._stopped)
+        except Exception as error:
+            self._failure = self._failure or error
+            self.stop("interrupt")
+        self._deadline += time.monotonic() - paused
+
+    def _watch_disk(self) -> None:
+        before, self._free_bytes = self._free_bytes, shutil.disk_usage(self._workspace).free
+        # Stop once the next ticks at this rate would use up what is left.
+        if self._free_bytes < min(_DISK_RESERVE_BYTES, 4 * (before - self._free_bytes)):
+            self.stop("disk")
+
+    def _finished(self, exit: Exit, output: bytes) -> Finished:
+        if exit.error is not None:
+            raise RunnerError(None, f"Cannot start a shell: {exit.error}")
+        return Finished(
+            exit.exit_code,
+            output[: exit.head_bytes],
+            output[exit.head_bytes :],
+            exit.skipped,
+            self._stopped,
+            exit.out_of_memory,
+            exit.left_processes,
+        )

@@ -1,0 +1,57 @@
+"""Removes containers that never started. A running one removes itself when its controller goes."""
+
+from __future__ import annotations
+
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
+
+from executor.sandbox.engine import connect
+from executor.sandbox.hardening import LABEL
+
+if TYPE_CHECKING:
+    from docker import APIClient
+
+_ABANDONED_SECONDS = 120
+_CREATE_SECONDS = 10
+
+
+@contextmanager
+def removed_if_killed(name: str) -> Iterator[None]:
+    """Have another process remove this container, should ours die inside the block."""
+    janitor = subprocess.Popen(
+        ["/bin/sh", "-c", 'read -r _ || exec "$@"', "sh", sys.executable, "-m", __name__, name],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd="/",
+        start_new_session=True,
+    )
+    try:
+        yield
+    finally:
+        janitor.communicate(b"\n")
+
+
+def sweep(client: APIClient) -> None:
+    """Remove what a crash of the engine or the machine left."""
+    with suppress(OSError):
+        filters = {"label": LABEL, "status": ["created", "exited"]}
+        for container in client.containers(all=True, filters=filters):
+            if time.time() - container["Created"] > _ABANDONED_SECONDS:
+                client.remove_container(container["Id"], v=True)
+
+
+def _remove_once_created(name: str) -> None:
+    client, deadline = connect(), time.monotonic() + _CREATE_SECONDS
+    while time.monotonic() < deadline:
+        with suppress(OSError):
+            return client.remove_container(name, v=True, force=True)
+        time.sleep(0.2)
+
+
+if __name__ == "__main__":
+    _remove_once_created(sys.argv[1])

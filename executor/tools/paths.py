@@ -1,0 +1,93 @@
+"""How the file tools reach a path: judged as named, and again wherever a link leads."""
+
+from __future__ import annotations
+
+import errno
+import posixpath
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, Literal
+
+from executor.policy.decision import Decision
+from executor.sandbox.channel import Fields, RunnerError
+from executor.sandbox.types import WORKSPACE
+from executor.tools.base import ToolError
+
+if TYPE_CHECKING:
+    from executor.policy import Policy
+    from executor.tools.call import Call
+
+Use = Literal["read", "write"]
+
+# Listed, but not entered, unless asked for by name.
+BULKY_FOLDERS = [".git/", ".hg/", ".venv/", "venv/", "node_modules/", "__pycache__/", ".terraform/"]
+_MAX_PATH = 4096
+_MAX_LINKS = 4
+_SEARCHED_ENTRIES = 2000
+_CAUSES: dict[int | None, str] = {
+    errno.ENOENT: "does not exist.",
+    errno.EISDIR: "is a folder. Use list_files to see what is in it.",
+    errno.ENOTDIR: "is not a folder, or leads through something that is not one.",
+    errno.ESTALE: "has changed since you read it. Read it again, then make your change.",
+    errno.EXDEV: "is on another mount than its new place. Use mv in bash.",
+    errno.EBUSY: "is, or holds, a protected file, so it cannot be moved or replaced.",
+}
+
+
+def absolute(path: str) -> str:
+    if not path.strip() or "\0" in path or len(path) > _MAX_PATH:
+        raise ToolError(f"A path has 1 to {_MAX_PATH} characters and no NUL. Give one such as notes.txt.")
+    return "/" + posixpath.normpath(posixpath.join(WORKSPACE, path)).lstrip("/")
+
+
+def shown(path: str) -> str:
+    """Relative where it lies in the workspace."""
+    return "." if path == WORKSPACE else path.removeprefix(f"{WORKSPACE}/")
+
+
+def judge(policy: Policy, path: str, use: Use) -> Decision:
+    return policy.check_path(absolute(path), use)
+
+
+def operate(
+    call: Call, op: str, use: Use, path: str, body: bytes = b"", **fields: Any
+) -> tuple[Fields, bytes]:
+    """Have the runner do `op`. The reply's `path` is the real path that it was done on."""
+    fields["path"] = absolute(path)
+    for _ in range(_MAX_LINKS):
+        try:
+            seen = call.run.versions.get(fields["path"])
+            reply, data = call.container.channel.request(op, body, seen=seen, **fields)
+        except RunnerError as error:
+            raise FileError(call, fields["path"], error) from None
+        if "link" not in reply:
+            return reply | {"path": fields["path"]}, data
+        call.require(judge(call.policy, reply["real"], use))
+        fields["path" if reply["link"] == fields["path"] else "new_path"] = absolute(reply["real"])
+    raise ToolError(f"{path} leads through a loop of links.")
+
+
+class FileError(ToolError):
+    def __init__(self, call: Call, path: str, error: RunnerError) -> None:
+        self.errno = error.errno
+        self._call = call
+        self._path = path
+        self._cause = _CAUSES.get(error.errno) or f"cannot be used: {error.strerror}."
+
+    def __str__(self) -> str:
+        message = f"{shown(self._path)} {self._cause}"
+        if self.errno == errno.ENOENT and (nearest := self._nearest()):
+            message += f" Did you mean {' or '.join(nearest)}?"
+        return message
+
+    def _nearest(self) -> list[str]:
+        import difflib
+
+        names: list[str] = []
+        with suppress(RunnerError):
+            bounds = {"depth": 8, "max_entries": _SEARCHED_ENTRIES, "skip": BULKY_FOLDERS}
+            listing, _ = self._call.container.channel.request("list", b"", path=WORKSPACE, **bounds)
+            names = [name.rstrip("/") for name in listing["names"]]
+        names = [name for name in names if self._call.policy.files.access(name) != "hidden"]
+        base = posixpath.basename(self._path).lower()
+        namesakes = [name for name in names if posixpath.basename(name).lower() == base]
+        return namesakes[:3] or difflib.get_close_matches(shown(self._path), names, n=1, cutoff=0.7)

@@ -1,0 +1,79 @@
+"""Judges and records each program that a command starts."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from executor.launch import Launch
+from executor.transcript.events import ProgramJudged
+
+if TYPE_CHECKING:
+    from executor.policy import LaunchDecision
+    from executor.tools.call import Call
+
+CheckLaunch = Callable[[Launch, "LaunchDecision | None"], "LaunchDecision"]
+
+_SHOWN_CHARACTERS = 200
+
+
+class GateSupervisor:
+    def __init__(self, call: Call, check: CheckLaunch) -> None:
+        self._call = call
+        self._check = check
+        self._started: dict[int | None, LaunchDecision] = {}
+        self._refused: set[str] = set()
+
+    def screen(self, launch: Launch) -> bool | None:
+        judged = self._check(launch, self._started.get(launch.parent))
+        verdict = judged.decision.verdict
+        if verdict == "ask" and not self._call.covers(judged.decision):
+            return None
+        return self._conclude(launch, judged, verdict != "deny")
+
+    def decide(self, launch: Launch, attended: bool) -> bool:
+        judged = self._check(launch, self._started.get(launch.parent))
+        # A loop must not wear a person down: one no stands for the rest of the call.
+        rules = judged.decision.asking_rules()
+        detail = f"{_command_line(launch)}\nin {launch.cwd}, started by the running command"
+        approval = self._call.approval(judged.decision, detail, attended and not rules & self._refused)
+        if not approval.approved:
+            self._refused |= rules
+        return self._conclude(launch, judged, approval.approved, f" Not approved. {approval.message}")
+
+    def serve(self, request: bytes) -> bytes:
+        return self._call.serve(request, self._call)
+
+    def _conclude(self, launch: Launch, judged: LaunchDecision, starts: bool, answer: str = "") -> bool:
+        call, decision = self._call, judged.decision
+        path, argv = (launch.programs[0].path, launch.programs[0].argv) if launch.programs else ("", ())
+        call.record(
+            ProgramJudged(
+                call=call.number,
+                launch=launch.id,
+                parent=launch.parent,
+                path=call.mask(path),
+                argv=tuple(map(call.mask, argv)),
+                cwd=call.mask(launch.cwd),
+                verdict=decision.verdict,
+                started=starts,
+                rule=decision.rule,
+                interpreters=tuple(call.mask(program.path) for program in launch.programs[1:]),
+            )
+        )
+        if starts:
+            self._started[launch.id] = judged
+        else:
+            shown = call.mask(_command_line(launch))[:_SHOWN_CHARACTERS]
+            call.note_denied(f"{shown}: {decision.reason}{answer}".strip())
+        return starts
+
+
+def _command_line(launch: Launch) -> str:
+    """Led by the real file wherever `argv[0]` could mislead."""
+    if not launch.programs:
+        return "a program"
+    program = launch.programs[0]
+    name = program.argv[0].rpartition("/")[2]
+    return shlex.join([name if name in program.names else program.path, *program.argv[1:]])

@@ -1,0 +1,75 @@
+"""Frames over the container's stdio: an id and two lengths, a JSON object naming the `op`, then raw bytes."""
+
+from __future__ import annotations
+
+import json
+import os
+import struct
+from collections.abc import Callable
+
+from runner.loop import Callback, Loop, Outbox
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+Fields = dict[str, "Any"]
+Reply = tuple[Fields, bytes]
+Handler = Callable[[int, Fields, bytes], None]
+
+_HEADER = struct.Struct("!III")
+_READ_BYTES = 1 << 16
+
+
+def text(raw: bytes) -> str:
+    """Bytes as valid Unicode, which is all that the host accepts."""
+    return raw.decode(errors="backslashreplace")
+
+
+class Channel:
+    def __init__(self, loop: Loop) -> None:
+        self.on_close: Callback = lambda: os._exit(0)
+        self._loop = loop
+        self._handlers: dict[str, Handler] = {}
+        self._received = bytearray()
+        self._outbox = Outbox(loop, 1)
+        loop.watch(0, self._receive)
+
+    def send(self, op: str, id: int, fields: Fields, body: bytes = b"") -> None:
+        fields["op"] = op
+        encoded = json.dumps(fields).encode()
+        self._outbox.write(_HEADER.pack(id, len(encoded), len(body)) + encoded + body)
+
+    def on(self, op: str, handler: Handler) -> None:
+        self._handlers[op] = handler
+
+    def answer(self, op: str, operation: Callable[[Fields, bytes], Reply]) -> None:
+        """Serve requests for `op`. An OSError goes to the host as the reply."""
+
+        def handle(id: int, fields: Fields, body: bytes) -> None:
+            try:
+                reply = operation(fields, body)
+            except OSError as error:
+                reply = {"errno": error.errno or 0, "error": error.strerror or str(error)}, b""
+            self.send("reply", id, *reply)
+
+        self.on(op, handle)
+
+    def _receive(self) -> None:
+        data = os.read(0, _READ_BYTES)
+        if not data:
+            self._loop.watch(0)
+            self.on_close()
+            return
+        received = self._received
+        received += data
+        while len(received) >= _HEADER.size:
+            id, fields_length, body_length = _HEADER.unpack_from(received)
+            body_start = _HEADER.size + fields_length
+            end = body_start + body_length
+            if len(received) < end:
+                return
+            fields = json.loads(received[_HEADER.size : body_start].decode())
+            body = bytes(received[body_start:end])
+            del received[:end]
+            self._handlers[fields["op"]](id, fields, body)

@@ -1,0 +1,47 @@
+"""Puts the runner's parts together."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import signal
+
+from runner import files, limits
+from runner.channel import Channel, Fields, Reply
+from runner.freezer import Freezer
+from runner.gate import Gate
+from runner.jobs import Jobs
+from runner.kernel import hide_from_other_processes, install_filter
+from runner.loop import Loop
+from runner.requests import Requests
+
+
+def main() -> None:
+    hide_from_other_processes()
+    # PID 1 receives only the signals that it handles, and Python handles this one.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    os.makedirs(os.environ["HOME"], exist_ok=True)
+    loop = Loop()
+    channel = Channel(loop)
+    jobs = Jobs(loop, channel)
+    Freezer(channel, jobs)
+    Requests(loop, channel, jobs)
+    files.install(channel)
+
+    def hello(fields: Fields, body: bytes) -> Reply:
+        listener = install_filter(hold_execs=fields["gate"])
+        if listener is not None:
+            Gate(loop, channel, jobs, listener)
+        jobs.prepare(fields["env"])
+        return {}, b""
+
+    def load(fields: Fields, body: bytes) -> Reply:
+        """Parts that few runs need are imported on request."""
+        importlib.import_module(f"runner.{fields['module']}").install(loop, channel, jobs)
+        return {}, b""
+
+    channel.answer("hello", hello)
+    channel.answer("load", load)
+    channel.answer("limits", lambda fields, body: (limits.in_force(), b""))
+    channel.on_close = jobs.shut_down
+    loop.run()
