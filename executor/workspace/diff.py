@@ -1,0 +1,140 @@
+"""Changes as a patch that `git apply` takes."""
+
+import base64
+import difflib
+import hashlib
+import os
+import re
+import stat
+import zlib
+from collections.abc import Callable, Iterator
+
+from executor.workspace.entry import Change, Entry
+
+Reader = Callable[[Entry], bytes]
+
+_CONTEXT = 3
+# Matching costs up to the product of the two line counts. Past this, the differing part is replaced whole.
+_MAX_LINE_PAIRS = 25_000_000
+_LINE = re.compile(rb"[^\n]*\n|[^\n]+")
+_NEEDS_QUOTING = re.compile(rb'[\x00-\x1f\x7f-\xff"\\]')
+_BASE85_LINE = 52
+
+
+def file_patch(change: Change, read: Reader, binary: bool = False) -> bytes:
+    """One path's part of a patch. Folders and special files have none."""
+    old, new = (
+        entry if entry and (entry.is_file or entry.is_link) else None
+        for entry in (change.before, change.after)
+    )
+    if old and new and old.is_link != new.is_link:
+        return b"".join(_patch(change.path, old, None, read, binary)) + b"".join(
+            _patch(change.path, None, new, read, binary)
+        )
+    return b"".join(_patch(change.path, old, new, read, binary))
+
+
+def _patch(path: str, old: Entry | None, new: Entry | None, read: Reader, binary: bool) -> Iterator[bytes]:
+    old_mode, new_mode = _git_mode(old), _git_mode(new)
+    before, after = read(old) if old else b"", read(new) if new else b""
+    if (old_mode, before) == (new_mode, after):
+        return
+    old_name, new_name = _quoted("a/" + path), _quoted("b/" + path)
+    yield b"diff --git %s %s\n" % (old_name, new_name)
+    if not old:
+        yield b"new file mode %o\n" % new_mode
+    elif not new:
+        yield b"deleted file mode %o\n" % old_mode
+    elif old_mode != new_mode:
+        yield b"old mode %o\nnew mode %o\n" % (old_mode, new_mode)
+    if before == after:
+        return
+    old_name, new_name = old_name if old else b"/dev/null", new_name if new else b"/dev/null"
+    if b"\0" not in before and b"\0" not in after:
+        end = b"\t\n" if " " in path else b"\n"
+        yield b"--- " + old_name + end + b"+++ " + new_name + end
+        yield from hunks(before, after)
+    elif binary:
+        yield b"index %s..%s\nGIT binary patch\n" % (_blob_id(old, before), _blob_id(new, after))
+        yield from _literal(after)
+        yield from _literal(before)
+    else:
+        yield b"Binary files %s and %s differ\n" % (old_name, new_name)
+
+
+def hunks(before: bytes, after: bytes) -> Iterator[bytes]:
+    old, new = _LINE.findall(before), _LINE.findall(after)
+    skipped = max(_common(old, new) - _CONTEXT, 0)
+    old, new = old[skipped:], new[skipped:]
+    for group in _Matcher(None, old, new).get_grouped_opcodes(_CONTEXT):
+        first, last = group[0], group[-1]
+        yield b"@@ -%s +%s @@\n" % (_span(first[1], last[2], skipped), _span(first[3], last[4], skipped))
+        for kind, old_start, old_end, new_start, new_end in group:
+            yield from _marked(b" " if kind == "equal" else b"-", old[old_start:old_end])
+            if kind != "equal":
+                yield from _marked(b"+", new[new_start:new_end])
+
+
+class _Matcher(difflib.SequenceMatcher[bytes]):
+    """Matches the common start and end at once, and gives up on a middle that would take too long."""
+
+    def get_matching_blocks(self) -> list[difflib.Match]:
+        old, new = self.a, self.b  # type: ignore[attr-defined]
+        start = _common(old, new)
+        end = _common(old[start:][::-1], new[start:][::-1])
+        old_middle, new_middle = old[start : len(old) - end], new[start : len(new) - end]
+        blocks = [difflib.Match(0, 0, start)]
+        if len(old_middle) * len(new_middle) <= _MAX_LINE_PAIRS:
+            middle = difflib.SequenceMatcher(None, old_middle, new_middle).get_matching_blocks()[:-1]
+            blocks += [difflib.Match(start + a, start + b, size) for a, b, size in middle]
+        return [
+            *blocks,
+            difflib.Match(len(old) - end, len(new) - end, end),
+            difflib.Match(len(old), len(new), 0),
+        ]
+
+
+def _common(old: list[bytes], new: list[bytes]) -> int:
+    """How many lines both start with."""
+    pairs = enumerate(zip(old, new, strict=False))
+    return next((number for number, (one, other) in pairs if one != other), min(len(old), len(new)))
+
+
+def _marked(mark: bytes, lines: list[bytes]) -> Iterator[bytes]:
+    for line in lines:
+        yield mark + line if line.endswith(b"\n") else mark + line + b"\n\\ No newline at end of file\n"
+
+
+def _span(start: int, end: int, skipped: int) -> bytes:
+    if end - start == 1:
+        return b"%d" % (skipped + start + 1)
+    return b"%d,%d" % (skipped + start + (end > start), end - start)
+
+
+def _git_mode(entry: Entry | None) -> int:
+    if entry is None:
+        return 0
+    return stat.S_IFLNK if entry.is_link else 0o100755 if entry.mode & stat.S_IXUSR else 0o100644
+
+
+def _quoted(path: str) -> bytes:
+    name = os.fsencode(path)
+    if path.isprintable() and '"' not in path and "\\" not in path:
+        return name
+    return b'"%s"' % _NEEDS_QUOTING.sub(lambda match: b"\\%03o" % match[0][0], name)
+
+
+def _blob_id(entry: Entry | None, content: bytes) -> bytes:
+    if entry is None:
+        return b"0" * 40
+    return hashlib.sha1(b"blob %d\0" % len(content) + content, usedforsecurity=False).hexdigest().encode()
+
+
+def _literal(content: bytes) -> Iterator[bytes]:
+    yield b"literal %d\n" % len(content)
+    packed = zlib.compress(content)
+    for start in range(0, len(packed), _BASE85_LINE):
+        piece = packed[start : start + _BASE85_LINE]
+        length = ord("A") + len(piece) - 1 if len(piece) <= 26 else ord("a") + len(piece) - 27
+        yield bytes([length]) + base64.b85encode(piece, pad=True) + b"\n"
+    yield b"\n"
