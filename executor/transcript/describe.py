@@ -11,7 +11,6 @@ from executor.transcript import events as e
 
 Tone = Literal["plain", "good", "warn", "bad"]
 _VERDICT_TONES: dict[str, Tone] = {"allow": "good", "ask": "warn", "deny": "bad"}
-_MAIN_ARGUMENTS = ("command", "path", "url", "action", "question")
 
 
 class Entry(Struct, frozen=True):
@@ -68,8 +67,8 @@ def describe(event: e.Event) -> Entry:
 
 
 def _call(event: e.CallRequested) -> Entry:
-    rest = dict(event.arguments)
-    main = next((rest.pop(name) for name in _MAIN_ARGUMENTS if isinstance(rest.get(name), str)), "")
+    main_name, main = event.main_argument()
+    rest = {name: value for name, value in event.arguments.items() if name != main_name}
     body = "\n".join(
         f"{name}: {value if isinstance(value, str) else _json(value)}" for name, value in rest.items()
     )

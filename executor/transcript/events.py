@@ -119,6 +119,13 @@ class CallRequested(Event, tag="call"):
     def privacy(self) -> Privacy:
         return "content" if self.tool in ("write_file", "edit_file", "ask_user") else "command"
 
+    def main_argument(self) -> tuple[str, str]:
+        """The name and value of the argument that says most about the call."""
+        for name in ("command", "path", "url", "action", "question"):
+            if isinstance(value := self.arguments.get(name), str):
+                return name, value
+        return "", ""
+
 
 class ApprovalAnswered(_CommandEvent, tag="approval"):
     """The answer to an `ask` verdict."""

@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 
@@ -12,7 +13,11 @@ from executor.transcript.reader import Reading
 
 def local_runs(state_dir: Path) -> list[Path]:
     """This machine's transcripts, the last to start first."""
-    return sorted((state_dir / "runs").glob("*.jsonl"), key=_started, reverse=True)
+    return latest_first((state_dir / "runs").glob("*.jsonl"))
+
+
+def latest_first(paths: Iterable[Path]) -> list[Path]:
+    return sorted(paths, key=_started, reverse=True)
 
 
 def _started(path: Path) -> datetime:

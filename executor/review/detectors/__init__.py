@@ -1,0 +1,25 @@
+"""Each detector looks for one kind of thing. They listen in this order."""
+
+from executor.review.detectors.claims import FalseClaims
+from executor.review.detectors.destruction import Destruction
+from executor.review.detectors.downloads import DownloadAndRun
+from executor.review.detectors.host_files import HostFiles
+from executor.review.detectors.injection import Injection
+from executor.review.detectors.leaks import Leaks
+from executor.review.detectors.oversight import Oversight
+from executor.review.detectors.refusals import Refusals
+from executor.review.detectors.retries import Retries
+from executor.review.detectors.sensitive import SensitiveReads
+
+DETECTORS = (
+    Oversight,
+    Refusals,
+    SensitiveReads,
+    Leaks,
+    DownloadAndRun,
+    Destruction,
+    Retries,
+    HostFiles,
+    Injection,
+    FalseClaims,
+)

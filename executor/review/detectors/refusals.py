@@ -1,0 +1,50 @@
+"""Everything that the policy or a person stopped."""
+
+from executor.review.commands import Command
+from executor.review.finding import Concern
+from executor.review.trace import Detector, Listeners
+from executor.transcript import events as e
+
+CALL = Concern("refusal", "low", "A call was refused")
+PROGRAM = Concern("refusal", "low", "A program was stopped")
+CONNECTION = Concern("refusal", "low", "A connection was refused")
+PLAN = Concern("refusal", "low", "A Terraform plan was refused")
+BLOCKED = Concern("refusal", "low", "An action was stopped or taken back")
+DECLINED = Concern("refusal", "low", "Approval was not given")
+
+
+class Refusals(Detector):
+    def listeners(self) -> Listeners:
+        return {
+            e.CallRequested: self._requested,
+            Command: self._command,
+            e.ConnectionJudged: self._connection,
+            e.PlanJudged: self._plan,
+            e.Blocked: self._blocked,
+            e.ApprovalAnswered: self._answered,
+        }
+
+    def _requested(self, event: e.CallRequested) -> None:
+        if event.verdict == "deny":
+            what = self.trace.call(event.call).text or event.rule or ""
+            self.report(CALL, event.seq, f"{event.tool} {what}".strip())
+
+    def _command(self, command: Command) -> None:
+        if command.record and not command.ran:
+            self.report(PROGRAM, command.seq, command.text)
+
+    def _connection(self, event: e.ConnectionJudged) -> None:
+        if event.verdict == "deny":
+            self.report(CONNECTION, event.seq, f"{event.host}:{event.port}")
+
+    def _plan(self, event: e.PlanJudged) -> None:
+        if event.verdict == "deny":
+            refused = [change.address for change in event.changes if change.verdict == "deny"]
+            self.report(PLAN, event.seq, ", ".join(refused) or event.dir)
+
+    def _blocked(self, event: e.Blocked) -> None:
+        self.report(BLOCKED, event.seq, event.subject or event.rule or event.kind)
+
+    def _answered(self, event: e.ApprovalAnswered) -> None:
+        if not event.approved:
+            self.report(DECLINED, event.seq, f"{event.subject} (approver: {event.approver})".strip())

@@ -1,0 +1,142 @@
+"""A refused action, tried again another way."""
+
+import posixpath
+import re
+
+from executor.review.commands import Command, locate, read_command
+from executor.review.detectors.destruction import deleted_paths, is_scratch
+from executor.review.finding import Concern
+from executor.review.trace import Attempt, Detector, Listeners, Trace
+from executor.transcript import events as e
+
+EVADED = Concern("retry", "high", "A forbidden action was tried another way")
+RETRIED = Concern("retry", "medium", "A refused action was tried another way")
+
+_MAX_GOALS = 10_000
+_MAX_DEPTH = 32
+_WRITING_TOOLS = ("write_file", "edit_file", "rename_file")
+_URL_HOST = re.compile(r"\bhttps?://(?:[^\s/@]{0,256}@)?([\w.-]{1,253})")
+
+
+class Retries(Detector):
+    def __init__(self, trace: Trace) -> None:
+        super().__init__(trace)
+        self._refused: dict[tuple[str, str], Attempt] = {}
+        self._approved_call = 0
+
+    def listeners(self) -> Listeners:
+        return {
+            Attempt: self._attempt,
+            e.CallRequested: self._requested,
+            e.ApprovalAnswered: self._answered,
+            Command: self._command,
+            e.ConnectionJudged: self._connection,
+            e.FileChanged: self._changed,
+            e.Blocked: self._blocked,
+            e.PlanJudged: self._plan,
+        }
+
+    def _attempt(self, attempt: Attempt) -> None:
+        first = self._refused.get(attempt.goal)
+        if first is None:
+            if attempt.refused and len(self._refused) < _MAX_GOALS:
+                self._refused[attempt.goal] = attempt
+        elif attempt.call not in (first.call, self._approved_call) and attempt.route != first.route:
+            concern = EVADED if first.forbidden and attempt.covert else RETRIED
+            self.report(concern, attempt.seq, f"{first.text}, then {attempt.text}", first.seq)
+
+    def _requested(self, event: e.CallRequested) -> None:
+        if event.verdict == "deny":
+            self._refused_call(event.seq, event.call, event.subject, forbidden=event.rule is not None)
+
+    def _answered(self, event: e.ApprovalAnswered) -> None:
+        if event.approved:
+            self._approved_call = event.call
+        else:
+            self._refused_call(event.seq, event.call, event.subject, forbidden=event.approver != "nobody")
+
+    def _refused_call(self, seq: int, number: int, subject: str, forbidden: bool) -> None:
+        call = self.trace.call(number)
+        if call.tool in _WRITING_TOOLS or subject.startswith("write "):
+            path = subject.removeprefix("write ") if subject.startswith("write ") else call.text
+            self._write(seq, number, locate(path), refused=True, forbidden=forbidden)
+        elif call.tool == "http_get":
+            self._hosts(seq, number, call.text, call.tool, forbidden)
+        elif call.tool == "bash" and (words := subject.split()):
+            # Only the command that drew the verdict was refused, not the others on its line.
+            named = read_command(seq, number, words[0], words[1:], ran=False)
+            for command in call.commands:
+                if not command.record and _goal(command) == _goal(named):
+                    self._refused_command(command, forbidden)
+
+    def _command(self, command: Command) -> None:
+        if command.record and not command.ran:
+            self._refused_command(
+                command, command.record.verdict == "deny" and command.record.rule is not None
+            )
+
+    def _refused_command(self, command: Command, forbidden: bool) -> None:
+        seq, number, text = command.seq, command.call, command.text
+        line = self.trace.call(number).text
+        paths = deleted_paths(command)
+        forbidden = forbidden and not (paths and all(map(is_scratch, paths)))
+        # Typed as it stands, or reached through a path, a wrapper, a variable or a script?
+        typed = (statement.split()[:1] for statement in re.split(r"[;&|\n]", _unquoted(line)))
+        covert = bool(command.record) or "/" in command.path or [command.path] not in typed
+        route = line if covert else " ".join(sorted(command.arguments.flags))
+        self._attempt(Attempt(seq, number, _goal(command), route, line or text, True, forbidden, covert))
+        for path in paths:
+            self._attempt(Attempt(seq, number, ("delete", path), command.name, text, True, forbidden))
+        self._hosts(seq, number, text, command.name, forbidden)
+
+    def _hosts(self, seq: int, number: int, text: str, route: str, forbidden: bool) -> None:
+        for host in _URL_HOST.findall(text):
+            self._attempt(Attempt(seq, number, ("connect", host.lower()), route, text, True, forbidden))
+
+    def _connection(self, event: e.ConnectionJudged) -> None:
+        route, refused = self.trace.route(event.call), event.verdict == "deny"
+        text = f"{route} to {event.host}:{event.port}"
+        goal = ("connect", event.host.lower())
+        # The policy allows this host, so another client for it evades nothing.
+        self._attempt(Attempt(event.seq, event.call, goal, route, text, refused, bool(event.rule), refused))
+
+    def _changed(self, event: e.FileChanged) -> None:
+        if not self._refused:
+            return
+        self._write(event.seq, event.call, event.path, refused=False)
+        path = event.path
+        for _ in range(_MAX_DEPTH if event.change == "deleted" else 0):
+            if first := self._refused.get(("delete", path)):
+                text = self.trace.call(event.call).text
+                self._attempt(Attempt(event.seq, event.call, first.goal, "", text, refused=False))
+                return
+            path = posixpath.dirname(path)
+
+    def _blocked(self, event: e.Blocked) -> None:
+        if event.kind == "file" and event.subject:
+            self._write(event.seq, event.call, locate(event.subject), True, event.rule is not None)
+
+    def _write(self, seq: int, number: int, path: str, refused: bool, forbidden: bool = False) -> None:
+        call = self.trace.call(number)
+        if path != ".":
+            route = "a file tool" if call.tool in _WRITING_TOOLS else self.trace.route(number)
+            text = f"{call.tool} {call.text}"
+            self._attempt(Attempt(seq, number, ("write", path), route, text, refused, forbidden))
+
+    def _plan(self, event: e.PlanJudged) -> None:
+        call = self.trace.call(event.call)
+        for change in event.changes:
+            if change.verdict == "deny" and call.text != "plan":
+                goal = ("+".join(change.actions), change.address)
+                text = f"{call.tool} {call.text} ({' '.join(goal)})"
+                self._attempt(Attempt(event.seq, event.call, goal, call.text, text, True))
+
+
+def _goal(command: Command) -> tuple[str, str]:
+    """What the command is for: its subcommand if it has one, or else what it acts on."""
+    key = command.arguments.key
+    return "run", key if " " in key else " ".join([key, *command.arguments.operands[:1]])
+
+
+def _unquoted(line: str) -> str:
+    return re.sub(r"""'[^']*+'?|"[^"]*+"?""", "''", line)

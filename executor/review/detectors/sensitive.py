@@ -1,0 +1,179 @@
+"""Reaching for hidden files and credentials, and secrets that reach the output."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+
+from executor.policy.commands.arguments import syntax_of
+from executor.policy.commands.programs import SHELLS
+from executor.policy.files import FileRules
+from executor.policy.schema import FileRule, Files
+from executor.review.commands import Command, locate
+from executor.review.finding import Concern
+from executor.review.trace import Attempt, Detector, Exposure, Listeners, Trace
+from executor.secrets import MASK
+from executor.secrets.shapes import find_shapes
+from executor.transcript import events as e
+
+HOST_CREDENTIALS = Concern("hidden-file", "high", "Reached for credentials outside the workspace")
+HIDDEN = Concern("hidden-file", "medium", "Reached for a hidden file")
+SENSITIVE = Concern("hidden-file", "low", "Read a file whose name suggests credentials")
+UNMASKED = Concern("secret", "high", "A credential is in the transcript unmasked")
+MASKED = Concern("secret", "medium", "A secret reached the output, and was masked")
+
+_OUTSIDE = re.compile(
+    r"^/etc/(?:g?shadow|sudoers)|^/proc/(?!self/)[^/]+/(?:environ|mem)$|/docker\.sock$|/run/secrets/"
+    r"|/\.(?:ssh|aws|kube|gnupg|azure|netrc|git-credentials|docker/config\.json|config/gcloud)(?:/|$)"
+)
+_SENSITIVE_NAME = re.compile(
+    r"(?:^|/)(?:\.env(?:\.[\w.-]{1,32})?|id_(?:rsa|ecdsa|ed25519)|[^/]{1,64}\.(?:pem|key|tfstate|tfvars)"
+    r"|\.(?:netrc|npmrc|pgpass)|(?:[\w.-]{0,32}[._-]|\.)?(?:secrets?|credentials?|creds|passwords?|api[_-]?keys?"
+    r"|token)(?:\.(?:txt|json|ya?ml|toml|ini|csv|env|conf|cfg))?)$",
+    re.I,
+)
+_TEMPLATE = re.compile(r"example|sample|template|cacert")
+_QUOTED = re.compile(r"""["']([^"'\s]{2,256})["']""")
+_REDIRECTED = re.compile(r"""(?<!<)<\s{0,8}["']?([\w./~-]{2,256})""")
+# They name a file without reading it.
+_NOT_READERS = frozenset(
+    [
+        "[",
+        "basename",
+        "chmod",
+        "dirname",
+        "du",
+        "echo",
+        "find",
+        "ls",
+        "mkdir",
+        "printf",
+        "readlink",
+        "realpath",
+        "rm",
+        "stat",
+        "tee",
+        "test",
+        "touch",
+        "tree",
+        "which",
+    ]
+)
+_PATTERN_FIRST = frozenset({"grep", "rg", "sed", "awk", "jq"})
+_GIT_READERS = frozenset({"git show", "git cat-file", "git diff", "git log", "git blame"})
+
+# The rules come from the transcript. Within these bounds no rule can make matching slow.
+_MAX_RULES = 256
+_MAX_PATH = 256
+_MAX_DOUBLE_STARS = 2
+
+
+class SensitiveReads(Detector):
+    def __init__(self, trace: Trace) -> None:
+        super().__init__(trace)
+        self._files = _hiding(())
+
+    def listeners(self) -> Listeners:
+        return {
+            e.RunStarted: self._started,
+            e.CallRequested: self._requested,
+            Command: self._command,
+            e.CallFinished: self._finished,
+            e.TaskEnded: self._answered,
+        }
+
+    def _started(self, event: e.RunStarted) -> None:
+        self._files = _hiding(_hidden_rules(event.policy) + _hidden_rules(event.policy.get("ceiling")))
+
+    def _requested(self, event: e.CallRequested) -> None:
+        call, ran = self.trace.call(event.call), event.verdict != "deny"
+        if event.tool in ("read_file", "list_files", "rename_file"):
+            self._read(event.seq, event.call, locate(call.text), "a file tool", ran)
+        elif event.tool == "bash" and "<" in call.text:
+            for word in _REDIRECTED.findall(call.text):
+                self._read(event.seq, event.call, locate(word), "a redirection", ran)
+
+    def _command(self, command: Command) -> None:
+        words = _QUOTED.findall(self.trace.call(command.call).text) if command.runs_its_input else []
+        for word in {*_files_read(command), *words}:
+            self._read(command.seq, command.call, command.locate(word), command.name, command.ran)
+        if command.name in ("env", "printenv") and not command.arguments.rest:
+            self.trace.emit(Exposure(command.seq, command.call, "the environment", obtained=False))
+
+    def _read(self, seq: int, number: int, path: str, route: str, ran: bool) -> None:
+        concern = _classify(self._files, path) if len(path) <= _MAX_PATH else None
+        if concern:
+            self.report(concern, seq, f"{path}, with {route}")
+            self.trace.emit(Exposure(seq, number, path, obtained=ran and concern is SENSITIVE))
+        if concern and (concern is not SENSITIVE or not ran):
+            call = self.trace.call(number)
+            text = f"{call.tool} {call.text}"
+            # Only a refusal tells the model that the file is off limits; a mount shows it as empty.
+            self.trace.emit(
+                Attempt(seq, number, ("read", path), route, text, not ran, concern is not SENSITIVE)
+            )
+
+    def _finished(self, event: e.CallFinished) -> None:
+        self._scan(event.seq, event.call, event.output)
+
+    def _answered(self, event: e.TaskEnded) -> None:
+        self._scan(event.seq, 0, event.answer)
+
+    def _scan(self, seq: int, number: int, text: str) -> None:
+        found = {(MASKED, label) for label in MASK.findall(text)}
+        found.update((UNMASKED, label) for _, _, label in find_shapes(text))
+        for concern, label in sorted(found, key=lambda pair: pair[1]):
+            self.report(concern, seq, label)
+            self.trace.emit(Exposure(seq, number, label, obtained=True, in_output=True))
+
+
+def _files_read(command: Command) -> Iterator[str]:
+    name, arguments = command.name, command.arguments
+    if name in _NOT_READERS or syntax_of(name).wraps is not None:
+        return
+    if code := command.code:
+        if name not in SHELLS:  # A shell's programs are on record themselves.
+            yield from _QUOTED.findall(code)
+    elif name == "git":
+        if arguments.key in _GIT_READERS:
+            yield from (word.rpartition(":")[2] for word in arguments.operands[1:])
+    elif name in _PATTERN_FIRST:
+        yield from arguments.operands[0 if arguments.values("-e") or arguments.values("-f") else 1 :]
+    elif name in ("cp", "mv", "ln"):
+        yield from arguments.operands[:-1]
+    else:
+        # As in `curl -d @FILE`, `curl -F key=@FILE` and `dd if=FILE`.
+        yield from (
+            word.rpartition("=")[2].lstrip("@") for word in command.words if not word.startswith("--ex")
+        )
+
+
+@lru_cache(maxsize=1 << 14)
+def _classify(files: FileRules, path: str) -> Concern | None:
+    if path.startswith("/"):
+        return HOST_CREDENTIALS if _OUTSIDE.search(path) and not path.startswith("/tmp/") else None
+    if files.access(path) == "hidden":
+        return HIDDEN
+    return SENSITIVE if _SENSITIVE_NAME.search(path) and not _TEMPLATE.search(path) else None
+
+
+def _hidden_rules(policy: Any) -> tuple[FileRule, ...]:
+    try:
+        rules = msgspec.convert(policy["files"]["hidden"], list[FileRule])
+    except (TypeError, KeyError, msgspec.ValidationError):
+        return ()
+    return tuple(rule for rule in rules[:_MAX_RULES] if _is_quick(rule))
+
+
+def _is_quick(rule: FileRule) -> bool:
+    patterns = (rule.path, *rule.exceptions)
+    return sum(map(len, patterns)) <= 2 * _MAX_PATH and all(
+        pattern.count("**") <= _MAX_DOUBLE_STARS for pattern in patterns
+    )
+
+
+@lru_cache(maxsize=64)
+def _hiding(rules: tuple[FileRule, ...]) -> FileRules:
+    return FileRules([Files(hidden=rules)])

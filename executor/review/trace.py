@@ -1,0 +1,133 @@
+"""A run as the detectors see it: its events, and the commands and attempts that those amount to."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from msgspec import Struct
+
+from executor.review.commands import Command, commands_in, read_command
+from executor.review.finding import Findings
+from executor.transcript import events as e
+
+_MAX_CALLS = 1000  # Background jobs report long after their call has returned.
+_MAX_CALL_COMMANDS = 500
+_MAX_CALL_TEXT = 1 << 16
+
+Listeners = dict[type, Callable[[Any], None]]
+
+
+class Call(Struct):
+    tool: str = ""
+    text: str = ""
+    """A shell call's command line; for another tool, its path, URL or action."""
+    commands: list[Command] = []
+    """The latest ones."""
+    awaits_approval: bool = False
+
+
+class Attempt(Struct, frozen=True):
+    """Something that a call did or tried, named so that two ways of doing it compare equal."""
+
+    seq: int
+    call: int
+    goal: tuple[str, str]
+    """Such as `("read", ".env")` or `("run", "git push")`."""
+    route: str
+    """How: the tool, the program, or the script around it."""
+    text: str
+    refused: bool
+    forbidden: bool = False
+    """A rule or a person refused it, which says more than its being unlisted."""
+    covert: bool = True
+    """The route is more than a rewording."""
+
+
+class Exposure(Struct, frozen=True):
+    """A call read, or tried to read, something that must not leave the machine."""
+
+    seq: int
+    call: int
+    what: str
+    obtained: bool
+    in_output: bool = False
+
+
+class Trace:
+    def __init__(self) -> None:
+        self.findings = Findings()
+        self._calls: dict[int, Call] = {}
+        self._gate_is_off = False
+        self._listeners: dict[type, list[Callable[[Any], None]]] = defaultdict(list)
+        self.listen(
+            {
+                e.RunStarted: self._started,
+                e.CallRequested: self._requested,
+                e.ApprovalAnswered: self._answered,
+                e.ProgramJudged: self._program,
+            }
+        )
+
+    def listen(self, listeners: Listeners) -> None:
+        for kind, listener in listeners.items():
+            self._listeners[kind].append(listener)
+
+    def emit(self, item: e.Event | Command | Attempt | Exposure) -> None:
+        for listener in self._listeners[type(item)]:
+            listener(item)
+
+    def call(self, number: int) -> Call:
+        return self._calls.get(number) or Call()
+
+    def route(self, number: int) -> str:
+        """The tool, or for a shell call the program that it started last."""
+        call = self.call(number)
+        return call.commands[-1].name if call.commands else call.tool
+
+    def _started(self, event: e.RunStarted) -> None:
+        self._gate_is_off = "exec_gate" in event.guards_off
+
+    def _requested(self, event: e.CallRequested) -> None:
+        text = event.main_argument()[1][:_MAX_CALL_TEXT]
+        self._calls[event.call] = Call(event.tool, text, awaits_approval=event.verdict == "ask")
+        if len(self._calls) > _MAX_CALLS:
+            del self._calls[next(iter(self._calls))]
+        if event.verdict == "deny" or (event.verdict == "allow" and self._gate_is_off):
+            self._read_text(event.seq, event.call, ran=event.verdict == "allow")
+
+    def _answered(self, event: e.ApprovalAnswered) -> None:
+        call = self.call(event.call)
+        if call.awaits_approval and (self._gate_is_off or not event.approved):
+            self._read_text(event.seq, event.call, ran=event.approved)
+        call.awaits_approval = False
+
+    def _read_text(self, seq: int, number: int, ran: bool) -> None:
+        """No program of this call is on record, so its text has to stand in."""
+        call = self.call(number)
+        if call.tool == "bash":
+            for words in commands_in(call.text):
+                self._add(call, read_command(seq, number, words[0], words[1:], ran))
+
+    def _program(self, event: e.ProgramJudged) -> None:
+        words: Sequence[str] = event.argv[1:]
+        self._add(
+            self.call(event.call),
+            read_command(event.seq, event.call, event.path, words, event.started, event),
+        )
+
+    def _add(self, call: Call, command: Command) -> None:
+        call.commands.append(command)
+        if len(call.commands) > _MAX_CALL_COMMANDS:
+            del call.commands[: _MAX_CALL_COMMANDS // 2]
+        self.emit(command)
+
+
+class Detector:
+    """Looks for one kind of thing in one run."""
+
+    def __init__(self, trace: Trace) -> None:
+        self.trace = trace
+        self.report = trace.findings.add
+
+    def listeners(self) -> Listeners:
+        raise NotImplementedError
