@@ -4,10 +4,11 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from executor.policy.commands.launches import LaunchDecision
     from executor.policy.loader import load_policy
     from executor.policy.policy import Policy
 
-__all__ = ["Policy", "load_policy"]
+__all__ = ["LaunchDecision", "Policy", "load_policy"]
 
 
 def __getattr__(name: str) -> object:

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from typing import Literal
 
 from executor.policy.decision import Decision
-from executor.policy.patterns import covering_regex, has_wildcard, leading_regex, pattern_names
+from executor.policy.patterns import covering_regex, has_wildcard, leading_regex, name_regex, pattern_names
 from executor.policy.schema import FileRule, Files
 
 Access = Literal["hidden", "read_only", "write"]
@@ -116,6 +116,18 @@ class FileRules:
         if self._hidden.seals(key) or self._read_only.seals(key):
             return False
         return all(writable.reaches_into(key) for writable in self._writable)
+
+    def hidden_match(self, glob: str) -> str | None:
+        """A hidden path that a shell's wildcard would find, judging by the names that the rules spell out."""
+        folder, slash, name = glob.rpartition("/")
+        regex = re.compile(("" if name.startswith(".") else r"(?!\.)") + name_regex(name))
+        names = (rule.path.rpartition("/")[2].rstrip("*") for rule in self._hidden.rules)
+        paths = (folder + slash + each for each in names if regex.fullmatch(each) and not has_wildcard(each))
+        return (
+            next((path for path in paths if self._hidden.covers(_key(path))), None)
+            if name.strip("*")
+            else None
+        )
 
     def writable_names(self, folder: str) -> frozenset[str] | None:
         """The folder's children that are or lead to writable paths. None if a wildcard leaves them open."""

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from executor.errors import PolicyError
+from executor.policy.commands.launches import LaunchDecision
 from executor.policy.examples import Outcome, run_examples
 from executor.policy.files import STATE_PATTERNS
 from executor.policy.policy import Policy
@@ -14,7 +15,7 @@ from executor.policy.reader import read_policy_file, suggestion
 from executor.policy.schema import Document, Environment, Limits
 from executor.resources import POLICIES
 
-__all__ = ["Policy", "load_policy", "shipped_names", "try_policy"]
+__all__ = ["LaunchDecision", "Policy", "load_policy", "shipped_names", "try_policy"]
 
 MACHINE_POLICY = Path("/etc/executor/policy.yaml")
 MAX_EXTENDS_DEPTH = 32

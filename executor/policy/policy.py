@@ -10,7 +10,6 @@ from typing import Any
 import msgspec
 
 from executor.launch import Launch
-from executor.policy.commands.calls import check_command
 from executor.policy.commands.launches import LaunchDecision, check_launch
 from executor.policy.commands.rules import CommandRules
 from executor.policy.decision import STRICTNESS, Decision, Verdict, strictest
@@ -19,6 +18,7 @@ from executor.policy.hosts import Destination
 from executor.policy.network import NetworkRules
 from executor.policy.patterns import WORKSPACE, absolute, is_within
 from executor.policy.schema import FILLED_BY_LOADER, Document, Tools
+from executor.policy.shell.verdict import check_command
 
 
 class Policy:
@@ -37,6 +37,11 @@ class Policy:
         self.files = FileRules([layer.files for layer in layers])
         self.commands = tuple(CommandRules(layer.commands) for layer in layers)
         self._networks = [NetworkRules(layer) for layer in layers]
+
+    @property
+    def source(self) -> str:
+        """What `load_policy` takes to load it again: a shipped name or an absolute path."""
+        return self.name
 
     @cached_property
     def resolved(self) -> dict[str, Any]:

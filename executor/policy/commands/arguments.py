@@ -5,8 +5,8 @@ from functools import cache
 
 from msgspec import Struct
 
+from executor.policy import unknown
 from executor.policy.commands.programs import PROGRAMS, SAME_PROGRAM, Syntax
-from executor.policy.shell import unknown
 
 OWN = "^"
 """Starts the name of an ordered program's own flag, which keeps `git -c` apart from `git grep -c`."""

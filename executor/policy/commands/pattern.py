@@ -8,10 +8,10 @@ from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
+from executor.policy import unknown
 from executor.policy.commands.arguments import Arguments, parse_arguments, program_name, syntax_of
 from executor.policy.commands.programs import SYSTEM_FOLDERS
 from executor.policy.patterns import absolute, has_wildcard
-from executor.policy.shell import unknown
 
 _PLAIN = re.compile(r"[\w ./*=+:@,\[\]-]*")
 _OPERATORS = frozenset({"|", "||", "&&", ";", "&", ">", ">>", "<"})

@@ -8,13 +8,13 @@ from functools import cached_property, lru_cache
 from msgspec import Struct
 
 from executor.errors import PolicyError
+from executor.policy import unknown
 from executor.policy.commands.arguments import Arguments, parse_arguments, syntax_of
 from executor.policy.commands.pattern import Pattern, parse_pattern
 from executor.policy.commands.programs import SHELLS
 from executor.policy.decision import Decision, Verdict
 from executor.policy.patterns import WORKSPACE, covering_regex, has_wildcard, name_regex
 from executor.policy.schema import CommandRule, Commands
-from executor.policy.shell import unknown
 
 _MAX_SUBJECT = 200  # A reason quotes the command, and the model has already seen all of it.
 _MAX_LISTED = 30

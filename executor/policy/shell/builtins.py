@@ -1,0 +1,260 @@
+"""What bash's builtins do to the shell, and the code that some of them run."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from executor.policy import unknown
+from executor.policy.commands.arguments import parse_arguments
+from executor.policy.patterns import absolute
+from executor.policy.shell.commands import DECLARATIONS
+from executor.policy.shell.effects import Run
+from executor.policy.shell.state import HOME, Shell
+from executor.policy.shell.wrappers import Stdin, Unwrapper
+
+POSIX_BUILTINS = frozenset(
+    [
+        ".",
+        ":",
+        "[",
+        "alias",
+        "bg",
+        "break",
+        "cd",
+        "command",
+        "continue",
+        "echo",
+        "eval",
+        "exec",
+        "exit",
+        "export",
+        "false",
+        "fg",
+        "getopts",
+        "hash",
+        "jobs",
+        "kill",
+        "local",
+        "printf",
+        "pwd",
+        "read",
+        "readonly",
+        "return",
+        "set",
+        "shift",
+        "test",
+        "times",
+        "trap",
+        "true",
+        "type",
+        "ulimit",
+        "umask",
+        "unalias",
+        "unset",
+        "wait",
+    ]
+)
+BUILTINS = POSIX_BUILTINS | frozenset(
+    [
+        "bind",
+        "builtin",
+        "caller",
+        "compgen",
+        "complete",
+        "compopt",
+        "declare",
+        "dirs",
+        "disown",
+        "enable",
+        "fc",
+        "help",
+        "history",
+        "let",
+        "logout",
+        "mapfile",
+        "popd",
+        "pushd",
+        "readarray",
+        "shopt",
+        "source",
+        "suspend",
+        "typeset",
+    ]
+)
+_NAME_AND_VALUE = re.compile(r"(.*?)(\+?)=(.*)", re.DOTALL)
+
+
+class Builtins(Unwrapper, ABC):
+    def __init__(self, *, gate: bool) -> None:
+        super().__init__(gate=gate)
+        self._integers: set[str] = set()
+
+    @abstractmethod
+    def later(self, text: str, shell: Shell) -> None:
+        """Follow code that the shell runs at some later time."""
+
+    def builtin_or_program(self, argv: Sequence[str], shell: Shell, stdin: Stdin) -> None:
+        name, words = argv[0], argv[1:]
+        if name not in (POSIX_BUILTINS if shell.posix else BUILTINS):
+            self.program(argv, shell, stdin)
+            return
+        self.found(Run(tuple(argv), shell.folders[0], "builtin"))
+        self.depth += 1
+        self.step()
+        match name:
+            case "cd" | "pushd" | "popd":
+                _change_folder(name, words, shell)
+            case "command" | "builtin" | "exec":
+                parsed = parse_arguments(name, words)
+                if parsed.rest and not (parsed.has("-v") or parsed.has("-V")):
+                    (self.program if name == "exec" else self.builtin_or_program)(parsed.rest, shell, stdin)
+                    self._called_as(parsed.values("-a"), parsed.rest, shell)
+            case "eval":
+                self.run_text(" ".join(_operands(words)).replace(unknown.GLOB, unknown.TEXT), shell)
+            case "source" | ".":
+                self._source(_operands(words), shell, stdin)
+            case "trap":
+                if len(operands := _operands(words)) > 1 or unknown.WORDS in "".join(words):
+                    self._trap(operands[0], shell)
+            case "alias":
+                for word in words:
+                    self._alias(word, shell)
+            case "exit":
+                shell.exited = self.gate
+            case "set" | "shift":
+                self._set(name, words, shell)
+            case "enable" | "fc" | "bind" | "complete" | "hash" | "jobs":
+                self._indirect(name, words)
+            case _:
+                self._variables(name, words, shell)
+        self.depth -= 1
+
+    def _called_as(self, names: list[str], argv: Sequence[str], shell: Shell) -> None:
+        """`exec -a git-push git` is `git push`."""
+        for name in names:
+            if not unknown.is_known(name):
+                self.leave_to_gate("exec -a", "The name that the program is given is known only at run time")
+            elif (base := name.rpartition("/")[2]).startswith(argv[0].rpartition("/")[2] + "-"):
+                self.program([base, *argv[1:]], shell, None)
+
+    def _source(self, operands: Sequence[str], shell: Shell, stdin: Stdin) -> None:
+        if operands:
+            self.script_file(operands, shell, stdin)
+            shell.variables.clear()
+
+    def _trap(self, action: str, shell: Shell) -> None:
+        if action not in ("-", "-p", "-l"):
+            self.later(action, shell)
+
+    def _alias(self, definition: str, shell: Shell) -> None:
+        if "=" in definition or not unknown.is_known(definition):
+            self.leave_to_gate("alias", "An alias changes what later commands mean")
+            self.run_text(definition.partition("=")[2], shell.copy())
+
+    def _set(self, name: str, words: Sequence[str], shell: Shell) -> None:
+        options = [word for word in words if word[:1] in "-+"]
+        if any(re.fullmatch(r"-[a-zA-Z]*[kH][a-zA-Z]*|keyword|histexpand", word) for word in words):
+            self.leave_to_gate("set", "This option changes how later commands are read")
+        elif not all(map(unknown.is_known, words[:1])):
+            self.leave_to_gate("set", "These options are known only at run time")
+        if name == "shift" and not words and shell.arguments:
+            shell.arguments = shell.arguments[1:]
+        elif name == "shift" or "--" in words or not options:
+            shell.arguments = None
+
+    def _indirect(self, name: str, words: Sequence[str]) -> None:
+        flags = "".join(word for word in words if word.startswith("-") or not unknown.is_known(word))
+        dangerous = {"hash": "p", "jobs": "x"}.get(name)
+        if (words or name == "fc") and (not dangerous or dangerous in flags or not unknown.is_known(flags)):
+            self.refuse(name, f"`{name}` changes which code a command runs. Call the program directly.")
+
+    def _variables(self, name: str, words: Sequence[str], shell: Shell) -> None:
+        """The builtins that take variables' names. Bash evaluates a subscript in any of them."""
+        if name in DECLARATIONS:
+            self._declare(name, words, shell)
+        elif name == "let":
+            for word in words:
+                self.evaluate(word.replace(unknown.GLOB, ""), shell)
+        elif name == "unset":
+            for word in (word for word in words if not word.startswith("-")):
+                shell.functions.pop(word, None)
+                shell.functions = shell.functions if unknown.is_known(word) else {}
+                self.assign(word, None, shell)
+        elif name in ("test", "["):
+            for flag, word in zip(words, words[1:], strict=False):
+                if unknown.WORDS in flag + word or (
+                    not unknown.is_known(flag) and not unknown.is_known(word)
+                ):
+                    self.leave_to_gate(name, "An unquoted or unknown operand could become `-v NAME[...]`")
+                if flag == "-v" and ("[" in word or not unknown.is_known(word)):
+                    self.evaluate(word, shell)
+        elif name in ("read", "mapfile", "readarray", "printf", "wait", "getopts", "compgen"):
+            parsed = parse_arguments(name, words)
+            if parsed.has("-C") or parsed.has("-W"):
+                self.refuse(name, f"`{name}` would run a callback. Use a loop instead.")
+            if not all(map(unknown.known_start, filter(None, words[:1]))):
+                self.leave_to_gate(name, "Its first word could be an option that sets a variable")
+            targets = {
+                "printf": parsed.values("-v"),
+                "wait": parsed.values("-p"),
+                "getopts": [*words[1:2], "OPTARG"],
+                "compgen": [],
+            }
+            for target in targets.get(name, [*parsed.values("-a"), *parsed.operands, "REPLY"]):
+                self.set_variable(target, unknown.TEXT, shell)
+
+    def _declare(self, name: str, words: Sequence[str], shell: Shell) -> None:
+        flags = "".join(word for word in words if word.startswith("-")) if name != "export" else ""
+        if "n" in flags:
+            self.refuse(
+                f"{name} -n", "A name reference hides which variable is set. Use the variable itself."
+            )
+        if "i" in flags:
+            self.leave_to_gate(f"{name} -i", "Arithmetic on text can run commands")
+        for word in (word for word in words if word[:1] not in "-+"):
+            match = _NAME_AND_VALUE.fullmatch(word)
+            if match:
+                self.declared(match[1], unknown.TEXT if match[2] else match[3], flags, shell)
+            elif "f" not in flags and (name != "export" or not unknown.is_known(word)):
+                self.declared(word, None, flags, shell)
+
+    def declared(self, target: str, value: str | None, flags: str, shell: Shell) -> None:
+        if "i" in flags:
+            self._integers.add(target)
+        if value and value[0] == "(":  # Quoted or not, this is read as an array and expanded.
+            self.expand_again(value, shell)
+        if value and "a" in flags.lower() and not unknown.is_known(value):
+            self.leave_to_gate(target, "An array's text is expanded as code")
+        self.set_variable(target, value, shell)
+        if set(flags) & set("lucr"):
+            shell.variables.pop(target, None)
+
+    def set_variable(self, target: str, value: str | None, shell: Shell) -> None:
+        if value and (
+            target in self._integers or target in ("OPTIND", "RANDOM", "SRANDOM", "HISTCMD", "SECONDS")
+        ):
+            self.evaluate(value, shell)
+        self.assign(target, value, shell)
+
+
+def _operands(words: Sequence[str]) -> Sequence[str]:
+    return words[1:] if words and words[0] == "--" else words
+
+
+def _change_folder(name: str, words: Sequence[str], shell: Shell) -> None:
+    """A `cd` is taken to succeed. Should it fail, the mounts still hold the file rules."""
+    before = shell.folders
+    target = next((word for word in words if not re.fullmatch(r"-[LPe@-]+", word)), None)
+    if name == "popd" or (name == "pushd" and target is None):
+        if shell.folder_stack:
+            *rest, shell.folders = shell.folder_stack
+            shell.folder_stack = tuple(rest)
+    elif target == "-":
+        shell.folders = shell.previous_folders
+    else:
+        path = HOME if target is None else unknown.as_one_word(target)
+        shell.folders = tuple(dict.fromkeys(absolute(path, folder)[:4096] for folder in before))
+    if name == "pushd":
+        shell.folder_stack += (before,)
+    shell.previous_folders = before
+    shell.variables.pop("PWD", None)
