@@ -24,6 +24,8 @@ Progress = Callable[[str], None]
 class Image(Struct, frozen=True):
     tag: str
     digest: str
+    search_path: str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+    """Its PATH. The default is the engine's."""
 
 
 class Layer(Struct, frozen=True):
@@ -62,7 +64,9 @@ def print_progress(message: str) -> None:
 
 
 def inspect_image(client: APIClient, name: str) -> Image:
-    return Image(name, client.inspect_image(name)["Id"])  # type: ignore[no-untyped-call]
+    facts = client.inspect_image(name)  # type: ignore[no-untyped-call]
+    paths = [entry[5:] for entry in facts["Config"].get("Env") or () if entry.startswith("PATH=")]
+    return Image(name, facts["Id"], *paths[-1:])
 
 
 def find_image(client: APIClient, name: str) -> Image | None:

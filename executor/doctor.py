@@ -1,0 +1,142 @@
+"""Checks a machine by using it: a real container is started, and a real server is asked."""
+
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from pathlib import Path
+
+from docker import APIClient
+from msgspec import Struct
+from msgspec.structs import replace
+
+from executor.agent.models.ollama import OllamaModel
+from executor.agent.models.provision.address import is_loopback, ollama_url, without_login
+from executor.agent.models.provision.catalog import has_model, is_running, refuse_cloud_name
+from executor.agent.models.provision.server import installed_program, running_server
+from executor.errors import ExecutorError, ModelError, SandboxError
+from executor.launch import Launch
+from executor.policy import Policy
+from executor.sandbox.container import Container
+from executor.sandbox.engine import connect, engine_errors
+from executor.sandbox.types import WORKSPACE, Blueprint, Command, Mount
+from executor.settings import Settings
+from executor.tools.environment import image_for
+from executor.tools.sandboxes import blueprint_for
+
+_PROBE_SECONDS = 30
+
+
+class Check(Struct, frozen=True):
+    name: str
+    passed: bool | None
+    """None if it was not made."""
+    detail: str
+    """What was found; for a failure, the remedy too."""
+
+
+def examine(settings: Settings, policy: Policy) -> Iterator[Check]:
+    yield from _in_order(["engine", "image", "workspace", "limits", "exec gate"], _sandbox(settings, policy))
+    yield from _in_order(["ollama", "model"], _model(settings))
+
+
+def _in_order(names: list[str], findings: Iterator[tuple[bool | None, str]]) -> Iterator[Check]:
+    """An error fails the check that was under way, and those after it cannot be made."""
+    remaining = list(names)
+    try:
+        for passed, detail in findings:
+            yield Check(remaining.pop(0), passed, detail)
+    except (ExecutorError, OSError) as error:
+        failed = remaining.pop(0) if remaining else names[-1]
+        yield Check(failed, False, str(error))
+        yield from (Check(name, None, f"Put the {failed} right first.") for name in remaining)
+
+
+def _sandbox(settings: Settings, policy: Policy) -> Iterator[tuple[bool | None, str]]:
+    with connect() as client:
+        with engine_errors("ask the engine about itself"):
+            engine = client.info()
+        if engine["OSType"] != "linux":
+            raise SandboxError("The engine runs Windows containers. Switch it to Linux containers.")
+        yield True, f"version {engine['ServerVersion']}, Linux {engine['KernelVersion']}"
+        image = image_for(policy, client)
+        yield True, image.tag
+
+        settings.state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=settings.state_dir) as folder:
+            blueprint = blueprint_for(policy, image, folder, [Mount(WORKSPACE, folder, "write")], "doctor")
+            with closing(Container(client, replace(blueprint, exec_gate=False))) as container:
+                yield _probe_workspace(container, Path(folder))
+                yield judge_limits(container.channel.request("limits")[0])
+            yield _probe_gate(client, blueprint)
+
+
+class _RefuseAll:
+    def screen(self, launch: Launch) -> bool:
+        return False
+
+    def decide(self, launch: Launch, attended: bool) -> bool:
+        return False
+
+    def serve(self, request: bytes) -> bytes:
+        return b""
+
+
+def _probe_workspace(container: Container, folder: Path) -> tuple[bool, str]:
+    container.run(Command(": > probe", _PROBE_SECONDS, 1024), _RefuseAll())
+    if not (folder / "probe").exists():
+        return (
+            False,
+            f"A file written in the container did not reach {folder}. Have the engine share that folder.",
+        )
+    if (folder / "probe").stat().st_uid != folder.stat().st_uid:
+        return False, "New files belong to another user. Use an engine that runs as you, or as root."
+    return True, "files made in the container are yours"
+
+
+def judge_limits(in_force: Mapping[str, float | None]) -> tuple[bool, str]:
+    """From what the container's own cgroup says, since an engine may accept a limit and ignore it."""
+    memory, cpus, processes = in_force["memory"], in_force["cpus"], in_force["processes"]
+    if memory and cpus and processes:
+        return True, f"{memory / 2**20:g} MiB of memory, {cpus:g} CPUs, {processes} processes"
+    missing = ", ".join(name for name, limit in in_force.items() if not limit)
+    return False, (
+        f"The container has no limit on {missing}. A rootless engine needs cgroup v2, "
+        "and `Delegate=cpu memory pids` in systemd's user@.service."
+    )
+
+
+def _probe_gate(client: APIClient, blueprint: Blueprint) -> tuple[bool | None, str]:
+    if not blueprint.exec_gate:
+        return None, "The policy switches it off."
+    with closing(Container(client, blueprint)) as container:
+        finished = container.run(Command("/usr/bin/true", _PROBE_SECONDS, 1024), _RefuseAll())
+    if finished.exit_code == 0:
+        return False, "A refused program ran. Use Linux 5.5 or later under runc or crun."
+    return True, "a refused program did not start"
+
+
+def _model(settings: Settings) -> Iterator[tuple[bool | None, str]]:
+    if settings.openai_url:
+        yield None, f"Not used: the model is served at {without_login(settings.openai_url)}."
+        yield None, "Try it with `executor run`."
+        return
+    wanted, folder = ollama_url(settings.ollama_host), settings.cache_dir / "ollama"
+    program = installed_program(folder)
+    if is_loopback(wanted) and not program and not is_running(wanted):
+        raise ModelError(
+            "It is neither running nor installed. Install it, or let the first `executor run` fetch it."
+        )
+    with running_server(wanted, folder, lambda message: None) as url:
+        present = has_model(url, settings.model)
+        yield (
+            True,
+            f"running at {without_login(url)}" if url == wanted else f"{program} starts when it is needed",
+        )
+        refuse_cloud_name(settings)
+        if not present:
+            raise ModelError(
+                f"{settings.model} is not here. The first `executor run` fetches it, or choose with -m."
+            )
+        info = OllamaModel(url, settings.model, settings.context_tokens, settings.allow_cloud).info
+        calls = "calls tools natively" if info.native_calls else "is told of tools in its prompt"
+        yield True, f"{info.name} {calls}, with a context of {info.context_tokens:,} tokens"
