@@ -137,7 +137,9 @@ class Door:
         return msgspec.json.encode(
             {
                 "output": self.mask(outcome.output),
-                "errors": self.mask(outcome.errors + outcome.note),
+                "errors": "".join(
+                    f"{self.mask(text).rstrip()}\n" for text in (outcome.errors, outcome.note) if text
+                ),
                 "exit_code": int(not result.ok) if result.exit_code is None else result.exit_code,
             }
         )

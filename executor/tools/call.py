@@ -50,6 +50,7 @@ class Call:
         self.record_diffs = True
         self._approved_rules: set[str] = set(parent._approved_rules) if parent else set()
         self._tracking = False
+        self._own_state: Callable[[str], bool] = lambda path: False
 
     @property
     def container(self) -> Container:
@@ -75,6 +76,11 @@ class Call:
         finished = self.container.run(command, GateSupervisor(self, check or self.policy.check_launch))
         self.interrupted |= finished.stopped == "interrupt"
         return finished
+
+    def claim_state(self, own: Callable[[str], bool], readable: Callable[[str], bool]) -> None:
+        """Say which state files this Terraform call may change, and which it may see."""
+        with self._untracked():
+            self._own_state, self.run.sandboxes.open_state = own, readable
 
     def note_denied(self, what: str) -> None:
         """Tell the caller of something that was stopped while the call ran."""
@@ -181,7 +187,7 @@ class Call:
         sandboxes = self.run.sandboxes
         with sandboxes.frozen():
             trusted, jobs = self.role == "terraform", bool(sandboxes.busy())
-            changes = self.run.workspace.after_call(self.number, trusted=trusted, jobs=jobs)
+            changes = self.run.workspace.after_call(self.number, trusted, jobs, self._own_state)
         for change in changes.files:
             change.diff = change.diff if self.record_diffs else ""
             self.record(change)

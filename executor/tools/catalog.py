@@ -20,6 +20,7 @@ BUILT_IN = {
     "list_files": "executor.tools.files:ListFiles",
     "rename_file": "executor.tools.files:RenameFile",
     "make_temp_dir": "executor.tools.files:MakeTempDir",
+    "terraform": "executor.tools.terraform:Terraform",
     "http_get": "executor.tools.http:HttpGet",
     "ask_user": "executor.tools.ask:AskUser",
 }

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
+from executor.policy.files import is_state
 from executor.sandbox.container import Container
 from executor.sandbox.leftovers import sweep
 from executor.sandbox.sandbox import Sandbox
@@ -41,6 +42,8 @@ def blueprint_for(policy: Policy, image: Image, root: str, mounts: Sequence[Moun
 class Sandboxes:
     def __init__(self, run: Run, client: APIClient, environment: Environment) -> None:
         self.extra_mounts: dict[Role, Sequence[Mount]] = {}
+        self.open_state: Callable[[str], bool] = is_state
+        """Which state files Terraform's container has uncovered."""
         self._run = run
         self._client = client
         self._environment = environment
@@ -64,18 +67,18 @@ class Sandboxes:
         return {**variables, **self._gateways[role].env, **self._run.secrets.env_for(role)}
 
     def make_ready(self, role: Role, call: int) -> None:
-        """Take in the user's own edits, and have a container running whose mounts fit the files as they are."""
+        """Take in the user's own edits, and have a container running whose mounts fit the files."""
         self.refresh(role == "terraform", call)
         while self[role].ensure_running():
             self.refresh(role == "terraform", call)
 
     def refresh(self, trusted: bool, call: int) -> None:
         workspace = self._run.workspace
-        if workspace.before_call(call, trusted=trusted) or trusted not in self._file_mounts:
+        if workspace.before_call(call, trusted, self.open_state) or trusted not in self._file_mounts:
             for role, sandbox in self._open.items():
                 if (role == "terraform") == trusted:
                     sandbox.retire("a protected file appeared or was replaced")
-            self._file_mounts[trusted] = workspace.mounts(trusted=trusted)
+            self._file_mounts[trusted] = workspace.mounts(trusted, self.open_state)
 
     def busy(self) -> list[Container]:
         containers = [sandbox.container for sandbox in list(self._open.values())]

@@ -1,7 +1,7 @@
 """A plan, read from what `terraform show -json` prints."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
@@ -9,6 +9,7 @@ from msgspec import Struct
 from executor.policy.terraform.sensitive import HIDDEN, child, keys
 
 UNKNOWN = "(known after apply)"
+_FILE_TYPES = ("local_file", "local_sensitive_file")
 
 
 class PlanError(ValueError):
@@ -30,8 +31,8 @@ class Change(Struct, frozen=True):
     differences: tuple[Difference, ...] = ()
     previous_address: str | None = None
     provider: str | None = None
-    files: tuple[str, ...] = ()
-    """The paths that the local provider would write or remove, where the plan knows them."""
+    files: tuple[tuple[str, Literal["read", "write"]], ...] = ()
+    """The paths that the local provider would copy, write or remove, where the plan knows them."""
 
 
 class Plan(Struct, frozen=True):
@@ -115,10 +116,6 @@ def _change(resource: _Resource) -> Change:
     moved = resource.previous_address not in (None, resource.address)
     marks = (values.before_sensitive, values.after_sensitive)
     differences = _differences((), values.before, values.after, values.after_unknown, *marks)
-    files = []
-    if resource.type in ("local_file", "local_sensitive_file"):
-        sides = {"create": values.after, "update": values.after, "delete": values.before}
-        files = [child(sides.get(action), "filename") for action in actions]
     return Change(
         address=resource.address,
         type=resource.type,
@@ -126,8 +123,17 @@ def _change(resource: _Resource) -> Change:
         differences=tuple(differences) if actions else (),
         previous_address=resource.previous_address if moved else None,
         provider=resource.provider_name,
-        files=tuple(dict.fromkeys(name for name in files if isinstance(name, str))),
+        files=tuple(_files(values)) if resource.type in _FILE_TYPES else (),
     )
+
+
+def _files(values: _Values) -> Iterator[tuple[str, Literal["read", "write"]]]:
+    sides = {"create": values.after, "update": values.after, "delete": values.before}
+    for side in map(sides.get, values.actions):
+        if isinstance(filename := child(side, "filename"), str):
+            yield filename, "write"
+        if side is values.after and isinstance(source := child(side, "source"), str):
+            yield source, "read"
 
 
 def _differences(

@@ -16,11 +16,10 @@ from executor.policy.terraform.patterns import (
 from executor.policy.terraform.plan import Change
 from executor.policy.terraform.rules import Engine, TerraformRules
 from executor.policy.terraform.syntax import Body, Computed, SourceError, literal, parse
-from executor.policy.terraform.verdicts import PROGRAM_RUNNERS, Layers, judge_change, not_listed, sections
+from executor.policy.terraform.verdicts import PROGRAM_RUNNERS, Layers, judge_change, not_listed
 
-_CONFIGURATION = (".tf", ".tf.json", ".tofu", ".tofu.json")
-_TESTS = (".tftest.hcl", ".tftest.json", ".tofutest.hcl", ".tofutest.json")
-SUFFIXES = _CONFIGURATION + _TESTS
+CONFIGURATION_SUFFIXES = (".tf", ".tf.json", ".tofu", ".tofu.json")
+TEST_SUFFIXES = (".tftest.hcl", ".tftest.json", ".tofutest.hcl", ".tofutest.json")
 # The blocks that belong to a provider, and what each does before any plan is judged.
 _TYPED_BLOCKS = {"resource": None, "data": "read", "ephemeral": "read", "action": "invoke"}
 _OTHER_BLOCKS = ("terraform", "provider", "variable", "locals", "output", "module", "check")
@@ -42,6 +41,7 @@ class Use(Struct, frozen=True):
 class ModuleCall(Struct, frozen=True):
     name: str
     source: str
+    in_test: bool
 
     @property
     def local(self) -> bool:
@@ -87,7 +87,7 @@ def read_module(files: Mapping[str, bytes], engine: Engine) -> Module:
     for path, body in bodies.items():
         reader = _FileReader(module, path, engine, declared)
         try:
-            (reader.test if path.endswith(_TESTS) else reader.configuration)(body)
+            (reader.test if path.endswith(TEST_SUFFIXES) else reader.configuration)(body)
         except SourceError as error:
             module.faults[path] = str(error)
     return module
@@ -97,7 +97,7 @@ def _loaded(path: str, files: Mapping[str, bytes], engine: Engine) -> bool:
     for suffix in (".tf", ".tf.json"):
         if path.endswith(suffix):
             return engine == "terraform" or path[: -len(suffix)] + suffix.replace("tf", "tofu") not in files
-    return engine == "tofu" and path.endswith(_CONFIGURATION)
+    return engine == "tofu" and path.endswith(CONFIGURATION_SUFFIXES)
 
 
 def _required_providers(body: Body) -> Iterator[tuple[str, object]]:
@@ -140,7 +140,7 @@ class _FileReader(Struct):
     def test(self, body: Body) -> None:
         for (name,), run in body.blocks("run", 1):
             for block in run.bodies("module"):
-                self._module_call(f"test.{name}", block)
+                self._module_call(name, block)
 
     def _use(self, kind: Kind, name: str) -> None:
         self.module.uses.append(Use(kind, name, self.path))
@@ -184,8 +184,9 @@ class _FileReader(Struct):
 
     def _module_call(self, name: str, block: Body) -> None:
         self.module.installation += block.values("version")
+        in_test = self.path.endswith(TEST_SUFFIXES)
         for source in block.values("source"):
-            call = ModuleCall(name, _plain(source, f"the source of module {name}"))
+            call = ModuleCall(name, _plain(source, f"the source of module {name}"), in_test)
             self.module.calls.append(call)
             if not call.local:
                 self._use("module", call.source)
@@ -211,7 +212,7 @@ def judge_module(layers: Layers, module: Module, address: str, workspace: str) -
     for path, fault in module.faults.items():
         yield Decision("deny", path, f"It cannot be checked: {fault}.")
     for use in module.uses:
-        if not all(_listed(rules, use) for rules in sections(layers)):
+        if not all(_listed(rules, use) for rules in layers):
             name = use.name
             for host in PUBLIC_REGISTRIES:
                 name = name.removeprefix(f"{host}/")

@@ -9,16 +9,11 @@ from executor.policy.terraform.patterns import matches, matches_address, provide
 from executor.policy.terraform.plan import Change, Plan, PlanError, read_plan
 from executor.policy.terraform.rules import ACTIONS, ChangeRule, TerraformRules
 
-Layers = Sequence[TerraformRules | None]
+Layers = Sequence[TerraformRules]
 
 PROGRAM_RUNNERS = frozenset({"external", "local_command", "shell_script", "toolbox_external"})
 """Types that run a program. Only a rule that spells one out covers it; the exec gate stops any other."""
 _REMOVALS = {"delete", "forget"}
-
-
-def sections(layers: Layers) -> list[TerraformRules]:
-    """A layer with no terraform section allows nothing."""
-    return [rules or TerraformRules() for rules in layers] or [TerraformRules()]
 
 
 def check_plan(layers: Layers, plan_json: bytes, workspace: str = "default") -> Decision:
@@ -37,7 +32,7 @@ def judge_whole(layers: Layers, plan: Plan) -> Iterator[Decision]:
         yield Decision("deny", "the plan", "Planning failed, so the plan is incomplete.")
     changed = sum(change.actions != ("read",) for change in plan.changes)
     removed = sum(not _REMOVALS.isdisjoint(change.actions) for change in plan.changes)
-    for rules in sections(layers):
+    for rules in layers:
         for key, cap, count, verb in (
             ("terraform.max_changes", rules.max_changes, changed, "changes"),
             ("terraform.max_deletes", rules.max_deletes, removed, "deletes, replaces or forgets"),
@@ -54,7 +49,7 @@ def not_listed(subject: str, key: str) -> Decision:
 
 def judge_change(layers: Layers, change: Change, workspace: str) -> Decision:
     subject = f"{' and '.join(change.actions)} {change.address}"
-    decisions = [decision for rules in sections(layers) for decision in _decisions(rules, change, workspace)]
+    decisions = [decision for rules in layers for decision in _decisions(rules, change, workspace)]
     worst = max(decisions, key=lambda decision: STRICTNESS[decision.verdict])
     return structs.replace(worst, subject=subject)
 
