@@ -24,13 +24,13 @@ class Source(Protocol):
     """One entry of a policy's `secrets`."""
 
     @property
-    def name(self) -> str: ...
+    def variable(self) -> str: ...
     @property
     def env(self) -> str | None: ...
     @property
     def file(self) -> str | None: ...
     @property
-    def command(self) -> Sequence[str] | None: ...
+    def argv(self) -> Sequence[str] | None: ...
     @property
     def folder(self) -> str: ...
     @property
@@ -56,7 +56,7 @@ class Secrets(Masker):
             if tool in source.to:
                 if time.monotonic() - self._fetched[index][1] >= FRESH_SECONDS:
                     self._fetched[index] = self._fetch(source)
-                variables[source.name] = self._fetched[index][0]
+                variables[source.variable] = self._fetched[index][0]
         return variables
 
     def _fetch(self, source: Source) -> tuple[str, float]:
@@ -71,7 +71,7 @@ class Secrets(Masker):
                 f"a secret has {SHORTEST_VALUE} to {_LONGEST_VALUE:,} characters and no NUL. "
                 "Give a value that is no secret under environment.variables",
             )
-        self.add(value, source.name)
+        self.add(value, source.variable)
         return value, time.monotonic()
 
     def _read(self, source: Source) -> str:
@@ -79,9 +79,9 @@ class Secrets(Masker):
             self._keep_out_of_reach(source, Path(source.file))
             with open(source.file, "rb") as file:
                 data = file.read(4 * _LONGEST_VALUE + 4)
-        elif source.command:
-            data = self._run(source, source.command)
-        elif value := os.environ.get(source.env or source.name):
+        elif source.argv:
+            data = self._run(source, source.argv)
+        elif value := os.environ.get(source.env or ""):
             return value
         else:
             raise _unusable(source, f"{source.env} is not set. Export it, or take it out of the policy")
@@ -117,4 +117,4 @@ class Secrets(Masker):
 
 
 def _unusable(source: Source, cause_and_remedy: str) -> PolicyError:
-    return PolicyError(f"Cannot get the secret {source.name}: {cause_and_remedy}.")
+    return PolicyError(f"Cannot get the secret {source.variable}: {cause_and_remedy}.")

@@ -11,7 +11,7 @@ def fetch(tmp_path):
     (tmp_path / "project").mkdir()
 
     def fetch(**given):
-        blank = {"name": "TOKEN", "env": None, "file": None, "command": None, "folder": str(tmp_path)}
+        blank = {"variable": "TOKEN", "env": None, "file": None, "argv": None, "folder": str(tmp_path)}
         source = SimpleNamespace(**blank | {"to": ["bash"]} | given)
         return Secrets([source], in_reach=lambda path: path.is_relative_to(tmp_path / "project"))
 
@@ -32,7 +32,7 @@ def test_a_file_is_read_as_editors_save_it(fetch, tmp_path):
 
 
 def test_a_command_runs_again_once_its_value_is_old(fetch, monkeypatch):
-    secrets = fetch(command=["sh", "-c", "echo >> count; echo lease-$(wc -l < count)"])
+    secrets = fetch(argv=["sh", "-c", "echo >> count; echo lease-$(wc -l < count)"])
     assert secrets.env_for("bash") == {"TOKEN": "lease-1"}
     monkeypatch.setattr(sources, "FRESH_SECONDS", 0)
     assert secrets.env_for("bash") == {"TOKEN": "lease-2"}
@@ -44,10 +44,10 @@ def test_a_command_runs_again_once_its_value_is_old(fetch, monkeypatch):
     [
         ({"env": "NOT_SET_ANYWHERE"}, "NOT_SET_ANYWHERE is not set"),
         ({"file": "/no/such/file"}, "No such file"),
-        ({"command": ["no-such-program"]}, "No such file"),
-        ({"command": ["sh", "-c", "echo log in >&2; exit 3"]}, r"exited with 3 \(log in\)"),
-        ({"command": ["echo", "ab"]}, "environment.variables"),
-        ({"command": ["printf", r"abcd\377"]}, "not UTF-8"),
+        ({"argv": ["no-such-program"]}, "No such file"),
+        ({"argv": ["sh", "-c", "echo log in >&2; exit 3"]}, r"exited with 3 \(log in\)"),
+        ({"argv": ["echo", "ab"]}, "environment.variables"),
+        ({"argv": ["printf", r"abcd\377"]}, "not UTF-8"),
     ],
 )
 def test_an_unusable_source_is_explained(fetch, source, complaint):
@@ -62,12 +62,12 @@ def test_nothing_that_the_agent_can_change_is_read_or_run(fetch, tmp_path):
     for source in (
         {"file": str(script)},
         {"file": str(tmp_path / "link")},
-        {"command": ["sh", "-c", "sh 'project/token.sh' | cat"]},
+        {"argv": ["sh", "-c", "sh 'project/token.sh' | cat"]},
     ):
         with pytest.raises(PolicyError, match="the agent can get at"):
             fetch(**source)
 
 
 def test_a_command_never_runs_in_the_workspace(fetch, tmp_path):
-    secrets = fetch(command=["sh", "-c", "echo in:$PWD"], folder=str(tmp_path / "project"))
+    secrets = fetch(argv=["sh", "-c", "echo in:$PWD"], folder=str(tmp_path / "project"))
     assert secrets.env_for("bash") == {"TOKEN": "in:/"}
