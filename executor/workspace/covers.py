@@ -134,8 +134,8 @@ class Planner:
         worst = max(tops, key=lambda top: sum(within(path, top) for path in covers))
         return WorkspaceError(
             f"The file rules need {len(covers)} mounts here, most of them under {path_text(worst)}, and the "
-            f"limit is {MAX_COVERS}. Have the policy name whole folders rather than scattered files, or use a "
-            "smaller workspace."
+            f"limit is {MAX_COVERS}. Have the policy name whole folders rather than scattered files, or use "
+            "a smaller workspace."
         )
 
     def is_unsaved(self, path: str) -> bool:

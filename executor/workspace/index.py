@@ -5,6 +5,7 @@ import os
 import stat
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 
 from executor.errors import WorkspaceError
 from executor.workspace.entry import Change, Entry, child, is_folder, parent, same, upwards
@@ -16,8 +17,20 @@ MAX_DEPTH = 100
 # How long two changes can share a timestamp: a clock tick, or two seconds where only seconds are stored.
 _TICK_NS = 20_000_000
 _SECOND_NS = 1_000_000_000
-# The path went, or became something else, while it was being read. A later scan sees what it became.
-_MOVED_ON = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENXIO, errno.EINVAL)
+
+
+class _IfPresent:
+    """Lets a path go, or become something else, while it is read. A later scan sees what it became."""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        gone = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENXIO, errno.EINVAL)
+        return isinstance(error, OSError) and error.errno in gone
+
+
+_IF_PRESENT = _IfPresent()
 
 
 class Index:
@@ -87,6 +100,21 @@ class Index:
         changes = (Change(path, before, self.get(path)) for path, before in sorted(self.touched.items()))
         return [change for change in changes if not same(change.before, change.after)]
 
+    def peek(self, path: str) -> Entry | None:
+        """One path as it is on the disk now. A folder is not looked into."""
+        with _IF_PRESENT, self._tree.locate(path) as place:
+            return self._read(place, path, status(place))
+        return None
+
+    def still_is(self, path: str, entry: Entry | None) -> bool:
+        """A quick check that nobody has written to a path since `peek`."""
+        with _IF_PRESENT, self._tree.locate(path) as place:
+            now = status(place)
+            if entry is None or entry.is_folder:
+                return entry is not None and stat.S_ISDIR(now.st_mode)
+            return (now.st_ino, now.st_mtime_ns, now.st_size) == (entry.inode, entry.mtime, entry.size)
+        return entry is None
+
     def _other_names(self) -> list[str]:
         """A write through one name of a file changes its other names too, and no hint says so."""
         seen = [entry for path, before in self.touched.items() for entry in (before, self.get(path)) if entry]
@@ -105,12 +133,8 @@ class Index:
             if folder not in self.folders or folder in self.opaque or not done.isdisjoint(upwards(path)):
                 continue
             done.add(path)
-            try:
-                with self._tree.locate(path) as place:
-                    self._visit(place, path)
-            except OSError as error:
-                if error.errno not in (*_MOVED_ON, errno.EACCES):
-                    raise
+            with _IF_PRESENT, suppress(PermissionError), self._tree.locate(path) as place:
+                self._visit(place, path)
 
     def _visit(self, place: Place, path: str) -> None:
         try:
@@ -125,20 +149,17 @@ class Index:
             self._take(place, path, info)
 
     def _take(self, place: Place, path: str, info: os.stat_result) -> None:
-        try:
-            if stat.S_ISREG(info.st_mode):
-                self.put(path, self._read(place, path, info))
-            elif stat.S_ISDIR(info.st_mode):
+        with _IF_PRESENT:
+            if stat.S_ISDIR(info.st_mode):
                 self._scan(place, path, info)
-            elif stat.S_ISLNK(info.st_mode):
-                self.put(path, _entry(info, os.readlink(os.fsencode(place[1]), dir_fd=place[0])))
             else:
-                self.put(path, _entry(info, b""))
-        except OSError as error:
-            if error.errno not in _MOVED_ON:
-                raise
+                self.put(path, self._read(place, path, info))
 
     def _read(self, place: Place, path: str, info: os.stat_result) -> Entry:
+        if stat.S_ISLNK(info.st_mode):
+            return _entry(info, os.readlink(os.fsencode(place[1]), dir_fd=place[0]))
+        if not stat.S_ISREG(info.st_mode):
+            return _entry(info, b"")
         if not self._keep(path):
             return _entry(info, None)
         now = time.time_ns()

@@ -10,6 +10,7 @@ from collections.abc import Callable
 
 from executor.workspace.entry import child
 
+_AVAILABLE = sys.platform == "linux"
 _MODIFY, _ATTRIB, _CLOSE_WRITE = 0x2, 0x4, 0x8
 _MOVED_FROM, _MOVED_TO, _CREATE, _DELETE = 0x40, 0x80, 0x100, 0x200
 _OVERFLOW, _IGNORED = 0x4000, 0x8000
@@ -25,9 +26,7 @@ class Hints:
         """`on_displaced` hears of each name that is removed or replaced, and of None if events were lost."""
         self._on_displaced = on_displaced
         self._libc = ctypes.CDLL(None, use_errno=True)
-        self.fd: int = (
-            self._libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC) if sys.platform == "linux" else -1
-        )
+        self.fd: int = self._libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC) if _AVAILABLE else -1
         self.working = self.fd >= 0
         """False without inotify, and once it has run out of watches."""
         self._folders: dict[int, str] = {}

@@ -42,7 +42,7 @@ COMMIT;
 """
 
 # `unsure` is the user or a background job, between calls.
-Author = Literal["agent", "terraform", "unsure", "user", "undo"]
+Author = Literal["agent", "terraform", "unsure", "user", "undo", "redo"]
 _StoredChanges = list[tuple[bytes, Entry | None, Entry | None, bool]]
 
 
@@ -54,6 +54,10 @@ class Step(Struct, frozen=True):
     finished: bool
     """False while an undo is being applied."""
     changes: list[Change]
+
+    @property
+    def by_agent(self) -> bool:
+        return self.author in ("agent", "terraform")
 
 
 def store_folder(state_dir: Path, root: str) -> Path:
@@ -202,15 +206,11 @@ class Store:
     def add_step(self, run_id: str, call: int, author: Author, changes: Iterable[Change]) -> int:
         """Record changes. They are stored by the next commit."""
         data = msgpack.encode([(os.fsencode(c.path), c.before, c.after, c.secret) for c in changes])
-        row = (run_id, call, author, time.time_ns(), author != "undo", data)
+        row = (run_id, call, author, time.time_ns(), author not in ("undo", "redo"), data)
         return self.db.execute("INSERT INTO steps VALUES (NULL, ?, ?, ?, ?, ?, ?)", row).lastrowid or 0
 
-    def mark_step(self, step: int, finished: bool) -> None:
-        self.db.execute("UPDATE steps SET finished = ? WHERE id = ?", (finished, step))
-        self.commit()
-
-    def drop_steps(self, steps: Iterable[int]) -> None:
-        self.db.executemany("DELETE FROM steps WHERE id = ?", [(step,) for step in steps])
+    def finish_step(self, step: int) -> None:
+        self.db.execute("UPDATE steps SET finished = 1 WHERE id = ?", (step,))
         self.commit()
 
     def steps(self, run_id: str) -> list[Step]:
