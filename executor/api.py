@@ -59,7 +59,6 @@ class Executor:
         if not self.root.is_dir():
             raise WorkspaceError(f"The workspace {workspace} is not a folder. Create it, or name another.")
         self.policy = policy if isinstance(policy, Policy) else load_policy(policy or self.settings.policy)
-        self._policy_source = getattr(self.policy, "source", self.policy.name)
         self._approve = approve or (approve_at_terminal if has_terminal() else None)
         self._ask = ask or (ask_at_terminal if has_terminal() else None)
         self._on_event = on_event
@@ -113,7 +112,7 @@ class Executor:
         self.workspace = Workspace(
             self.root, state_dir, self.run_id, policy, read_only=read_only, mask=self._secrets.mask
         )
-        run = Run(
+        run = self._run = Run(
             id=self.run_id,
             root=self.root,
             state_dir=state_dir,
@@ -163,7 +162,7 @@ class Executor:
                 executor_version=__version__,
                 workspace=path_text(str(self.root)),
                 policy_name=policy.name,
-                policy_source=self._policy_source,
+                policy_source=policy.source,
                 policy=policy.resolved,
                 policy_hash=policy.hash,
                 guards_off=policy.guards_off,

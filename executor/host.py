@@ -37,7 +37,7 @@ def _same(one: Path, other: Path) -> bool:
 
 
 def own_code_in(workspace: Path) -> list[Path]:
-    """The parts of this very program that lie in the workspace, as in its checkout or a project's venv."""
+    """The parts of this program that lie in the workspace, as in its checkout or a project's venv."""
     parts = (Path(__file__).parent, POLICIES, SANDBOX_IMAGE, Path(sys.prefix))
     return [part.resolve() for part in parts if part.resolve().is_relative_to(workspace)]
 

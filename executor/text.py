@@ -3,7 +3,7 @@
 import os
 import re
 
-# C0 and C1 controls except tab and newline, then bidirectional, zero-width and tag characters, and surrogates.
+# Controls except tab and newline, then bidirectional, zero-width and tag characters, and surrogates.
 _INVISIBLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u206f\ufeff"
     "\U000e0000-\U000e007f\ud800-\udfff]"

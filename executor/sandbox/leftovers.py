@@ -49,7 +49,8 @@ def _remove_once_created(name: str) -> None:
     client, deadline = connect(), time.monotonic() + _CREATE_SECONDS
     while time.monotonic() < deadline:
         with suppress(OSError):
-            return client.remove_container(name, v=True, force=True)
+            client.remove_container(name, v=True, force=True)
+            return
         time.sleep(0.2)
 
 

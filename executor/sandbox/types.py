@@ -46,7 +46,7 @@ class Command(Struct, frozen=True):
     """How much of the output's start, and of its end, is kept."""
     env: Mapping[str, str] = {}
     grace_seconds: float = 0
-    """If set, a timeout, Ctrl-C or the controller's death sends the shell one SIGINT, and kills this much later."""
+    """If set, a timeout, Ctrl-C or the controller's death sends one SIGINT, and kills this much later."""
     log: str | None = None
     """Makes it a background job: its output also goes to this file, and it runs on after `seconds`."""
 

@@ -36,18 +36,18 @@ class Bash(Tool):
     def run(self, call: Call) -> Outcome:
         seconds = call.policy.limits.command_seconds
         if not self.background:
-            return outcome_of(call.execute(self.command, seconds), call, seconds)
+            return outcome_of(call.execute(self.command, seconds), call.policy, seconds)
         log = f"/tmp/job-{call.number}-{os.urandom(2).hex()}.log"
         script = f'{self.command}\n\nset -- $?; wait; exit "$1"'
         finished = call.execute(script, _JOB_START_SECONDS, log=log)
         if finished.exit_code is not None:
-            return outcome_of(finished, call, seconds)
+            return outcome_of(finished, call.policy, seconds)
         return Outcome(
             f"Running in the background. Its output goes to {log}. Stop it with: kill {finished.pid}"
         )
 
 
-def outcome_of(finished: Finished, call: Call, seconds: float) -> Outcome:
+def outcome_of(finished: Finished, policy: Policy, seconds: float) -> Outcome:
     """A command's output, with a plain word on how it ended."""
     notes = {
         None: [],
@@ -56,9 +56,7 @@ def outcome_of(finished: Finished, call: Call, seconds: float) -> Outcome:
         "disk": ["Stopped, because the disk was about to fill up. Delete what the command wrote."],
     }[finished.stopped]
     if finished.out_of_memory:
-        notes.append(
-            f"Out of memory: a process was killed at the limit of {call.policy.limits.memory >> 20} MiB."
-        )
+        notes.append(f"Out of memory: a process was killed at the limit of {policy.limits.memory >> 20} MiB.")
     if finished.left_processes:
         notes.append("Processes left running were ended. To keep one, call bash with background=true.")
     head, tail = (finished.head, finished.tail) if finished.skipped else (finished.head + finished.tail, b"")

@@ -82,7 +82,7 @@ class _WritingTool(Tool):
         return data.decode(errors="surrogateescape"), file["version"]
 
     def _save(self, call: Call, text: str, loaded: str | None = None) -> bool:
-        """Write unless the file has changed since it was loaded, or since the agent saw it. True if it is new."""
+        """Write unless the file has changed since it was loaded or the agent saw it. True if it is new."""
         data = text.encode(errors="surrogateescape")
         file, _ = operate(call, "write", "write", self.path, data, loaded=loaded)
         call.run.versions[file["path"]] = file["version"]

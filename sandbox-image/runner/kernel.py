@@ -19,22 +19,20 @@ _limit_buffer = (ctypes.c_uint64 * 2)()
 # process as its job's through any number of forks, `setsid` calls and lost parents.
 _RLIMIT_LOCKS = 10
 
-_AUDIT_ARCH, _SYSCALLS = {
-    "x86_64": (
-        0xC000003E,
-        dict(
-            execve=59, execveat=322, prlimit=302, setrlimit=160, seccomp=317, mount=165, chroot=161, pivot=155
-        ),
-    ),
-    "aarch64": (
-        0xC00000B7,
-        dict(
-            execve=221, execveat=281, prlimit=261, setrlimit=164, seccomp=277, mount=40, chroot=51, pivot=41
-        ),
-    ),
-}[os.uname().machine]
+_ON_ARM = {"x86_64": 0, "aarch64": 1}[os.uname().machine]
+_AUDIT_ARCH = (0xC000003E, 0xC00000B7)[_ON_ARM]
+_SYSCALLS = {
+    "execve": (59, 221)[_ON_ARM],
+    "execveat": (322, 281)[_ON_ARM],
+    "prlimit": (302, 261)[_ON_ARM],
+    "setrlimit": (160, 164)[_ON_ARM],
+    "seccomp": (317, 277)[_ON_ARM],
+    "mount": (165, 40)[_ON_ARM],
+    "chroot": (161, 51)[_ON_ARM],
+    "pivot_root": (155, 41)[_ON_ARM],
+    "move_mount": 429,
+}
 EXECVEAT = _SYSCALLS["execveat"]
-_MOVE_MOUNT = 429
 _X32_CALLS = 0x40000000
 
 _PR_SET_DUMPABLE = 4
@@ -136,8 +134,7 @@ def _filter(on_exec: int) -> bytes:
             rule(refuse, call("prlimit"), integer(1, _RLIMIT_LOCKS)),
             rule(refuse, call("setrlimit"), integer(0, _RLIMIT_LOCKS)),
             # Podman permits user namespaces, where these would change what a path means to the gate.
-            *(rule(refuse, call(name)) for name in ("mount", "chroot", "pivot")),
-            rule(refuse, (_NUMBER, _MOVE_MOUNT)),
+            *(rule(refuse, call(name)) for name in ("mount", "move_mount", "chroot", "pivot_root")),
             rule(_ALLOW),
         ]
     )

@@ -1,4 +1,4 @@
-"""Hands a thin command's request to the host. It writes to the socket, shuts its half, and reads the reply."""
+"""Hands a thin command's request to the host. It writes, shuts its half of the socket, then reads."""
 
 from __future__ import annotations
 
@@ -43,9 +43,10 @@ class Requests:
         try:
             data = os.read(fd, 1 << 16)
         except BlockingIOError:
-            return None
+            return
         except OSError:
-            return self._close(fd)
+            self._close(fd)
+            return
         request += data
         if len(request) > _MAX_BYTES:
             self._close(fd)
