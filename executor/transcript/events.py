@@ -8,6 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import Meta, Struct
 
+from executor.launch import Program
 from executor.policy.decision import Verdict
 
 Privacy = Literal["content", "command"]
@@ -154,8 +155,10 @@ class ProgramJudged(_CommandEvent, tag="program"):
     started: bool
     rule: str | None
     interpreters: tuple[str, ...] = ()
+    programs: tuple[Program, ...] = ()
+    """All that the gate knew, so that another policy can judge the launch again."""
 
-    private = ("argv",)
+    private = ("argv", "programs")
 
 
 class ConnectionJudged(Event, tag="connection"):
