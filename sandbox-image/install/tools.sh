@@ -32,6 +32,10 @@ cat > /etc/gitconfig <<'END'
 # Docker Desktop shows the workspace under another owner.
 [safe]
     directory = *
+# A hidden file's placeholder has only its size and time in common with it. That must pass for unchanged.
+[core]
+    checkStat = minimal
+    trustCtime = false
 # So that a commit works. A repository's own settings take precedence.
 [user]
     name = executor

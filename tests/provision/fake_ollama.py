@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
@@ -12,6 +13,8 @@ class Handler(BaseHTTPRequestHandler):
         name = self.path.partition("?")[0].rpartition("/")[2]
         if self.path == "/api/version":
             self.reply(200, {"version": "0.24.0", "pid": os.getpid()})
+        elif self.path == "/api/tags":
+            self.reply(200, {"models": [{"model": model} for model in self.server.models]})
         elif self.path.startswith("/api/models/") and hub:
             self.reply(200, {"id": "owner/tiny", "siblings": [{"rfilename": file} for file in hub]})
         elif name in hub:
@@ -67,6 +70,14 @@ class FakeOllama(ThreadingHTTPServer):
         self.models = {"present"}
         self.events = [{"digest": "sha256:1", "total": 9, "completed": 3}, {"status": "success"}]
         self.requests, self.blobs, self.hub = {}, {}, {}
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
+        return self
+
+    def __exit__(self, *failure):
+        self.shutdown()
+        self.server_close()
 
 
 if __name__ == "__main__":

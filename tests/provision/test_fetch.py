@@ -1,5 +1,4 @@
 import json
-import threading
 
 import huggingface_hub
 import pytest
@@ -19,10 +18,8 @@ SMOL_TOKENIZER = {
 @pytest.fixture
 def ollama(monkeypatch):
     with FakeOllama() as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         monkeypatch.setattr(weights, "huggingface_hub", huggingface_hub.HfApi(server.url, token=False))
         yield server
-        server.shutdown()
 
 
 @pytest.fixture

@@ -16,6 +16,7 @@ from executor.agent.models.provision.address import is_loopback, ollama_url
 from executor.agent.models.provision.catalog import is_running
 from executor.errors import ModelError
 from executor.settings import load_settings
+from tests.support import eventually
 
 
 @pytest.fixture
@@ -76,10 +77,12 @@ with ollama_server(load_settings(), len) as url:
         url = run.stdout.readline().decode().strip()
         assert is_running(url)
         run.kill()
-    with pytest.raises(ConnectionError):
-        for _ in range(400):
-            socket.create_connection(("127.0.0.1", httpx.URL(url).port)).close()
-            time.sleep(0.05)
+
+    def is_gone():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", httpx.URL(url).port)) != 0
+
+    assert eventually(is_gone)
 
 
 def test_a_server_that_fails_to_start_is_quoted(program):

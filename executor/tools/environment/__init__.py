@@ -26,9 +26,11 @@ class Environment:
         self._extra = extra
         self._variables = variables
 
-    def mounts(self) -> list[Mount]:
+    def mounts(self, role: str = "bash") -> list[Mount]:
         """For a container that is about to start. They go on top of the workspace's."""
-        return [*self._shadows.mounts(), *self._extra]
+        shadows = self._shadows.mounts()
+        # For Terraform, the workspace's own mounts cover these folders with empty ones.
+        return self._extra if role == "terraform" else shadows + self._extra
 
     def variables(self, role: str) -> dict[str, str]:
         if role == "terraform":

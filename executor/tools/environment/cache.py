@@ -33,7 +33,9 @@ def set_up_once(
 ) -> dict[str, Path]:
     """For each shadowed folder that the step fills, where its result is kept. Nobody may write there."""
     inputs = read_inputs(str(run.root), run.policy)
-    entry = run.state_dir / "environments" / _key(run, image, mounts, inputs)
+    # The top layer is the runner, whose upgrade is no reason to install everything again.
+    system = client.inspect_image(image.digest)["RootFS"]["Layers"][:-1]  # type: ignore[no-untyped-call]
+    entry = run.state_dir / "environments" / _key(run, system, mounts, inputs)
     result, scratch = entry / "result", entry / "scratch"
     entry.parent.mkdir(mode=0o700, exist_ok=True)
     with exclusive(entry / "lock", lambda: progress("Waiting for another run's set-up step")):
@@ -54,10 +56,10 @@ def set_up_once(
     return filled
 
 
-def _key(run: Run, image: Image, mounts: Sequence[Mount], inputs: Mapping[str, Input]) -> str:
+def _key(run: Run, system: list[str], mounts: Sequence[Mount], inputs: Mapping[str, Input]) -> str:
     wanted, owner = run.policy.environment, run.root.stat()
     recipe = (
-        (image.digest, owner.st_uid, owner.st_gid, mounts),
+        (system, owner.st_uid, owner.st_gid, mounts),
         (wanted.setup.run, [rule.host for rule in wanted.setup.network], wanted.shadow, wanted.variables),
         [secret for secret in run.policy.secrets if "setup" in secret.to],
         [(path, file.executable, hashlib.sha256(file.content).digest()) for path, file in inputs.items()],

@@ -72,7 +72,7 @@ def run_setup(
             progress(f"Setting up: {one_line(mask(script))}")
             # With +h, bash finds `python` in a virtual environment that the same script has just made.
             command = Command(f"set -e +h\n{script}", SETUP_SECONDS, run.policy.limits.output_bytes, env)
-            outcome = outcome_of(container.run(command, _Unjudged()), run, SETUP_SECONDS)
+            outcome = outcome_of(container.run(command, _Unjudged()), run.policy, SETUP_SECONDS)
             output, truncated = present(outcome, run.secrets, run.policy.limits.output_bytes)
             if not outcome.ok:
                 break
@@ -92,7 +92,6 @@ def run_setup(
 def setup_commands(commands: Sequence[str], shadow: Sequence[str]) -> list[str]:
     """A bare `pip install` gets a virtual environment, since nothing installed elsewhere would be kept."""
     script = "\n".join(commands)
-    bare_pip = (
-        ".venv" in shadow and re.search(r"\bpip3? ", script) and not re.search(r"venv |virtualenv", script)
-    )
+    makes_own = re.search(r"(-m|uv) venv\b|virtualenv|uv sync", script)
+    bare_pip = ".venv" in shadow and re.search(r"\bpip3? ", script) and not makes_own
     return ["python3 -m venv .venv", *commands] if bare_pip else list(commands)
