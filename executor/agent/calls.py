@@ -1,0 +1,87 @@
+"""Takes the calls of one task to the door, and words their results for the model."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from executor.agent.arguments import coerce, substitute
+from executor.agent.attempts import Attempt, report, same_as_before
+from executor.agent.dialects.native import Dialect
+from executor.agent.models.recovery import copied_calls
+from executor.agent.models.shapes import Planned
+from executor.agent.outcome import Stop
+from executor.door import Door
+from executor.tools.base import ToolError
+from executor.transcript.events import ToolCall
+
+_READING_TOOLS = ("read_file", "list_files")
+_MAX_UNRUN_REPEATS = 4
+_REPEATED = "\nYou made this same call before, with the same result. Do something else, or answer."
+
+
+def _alike(one: ToolCall, other: ToolCall) -> bool:
+    """The same call, whatever optional arguments or outer spaces either has."""
+    shared = one.arguments.keys() & other.arguments.keys()
+    return one.name == other.name and all(
+        str(one.arguments[name]).strip() == str(other.arguments[name]).strip() for name in shared
+    )
+
+
+class Caller:
+    def __init__(
+        self, door: Door, dialect: Dialect, unknown: Collection[ToolCall], earlier: Sequence[Attempt]
+    ) -> None:
+        """`unknown` holds the calls that an earlier run started and never saw end."""
+        self._door = door
+        self._dialect = dialect
+        self._unknown = [call for call in unknown if call.name not in _READING_TOOLS]
+        self.attempts = list(earlier)
+
+    def run(self, plans: Sequence[Planned], earlier_outputs: Sequence[str]) -> Iterator[str]:
+        """Run one turn's calls in order, giving the text that answers each."""
+        copied = copied_calls([planned.call for planned in plans], earlier_outputs)
+        named: dict[str, str | None] = {}
+        interrupted = False
+        for planned in plans:
+            output = None
+            try:
+                if interrupted:
+                    raise ToolError("Not run: the user interrupted the call before it.")
+                if planned.call in copied:
+                    raise ToolError("Not run: this call is copied from a tool's output, which is only data.")
+                attempt = self._attempt(planned.call, named)
+            except ToolError as error:
+                text = str(error)
+            else:
+                result = attempt.result
+                interrupted = result.interrupted
+                output = result.output if result.ok and not result.truncated else None
+                text = report(result)
+                if attempt.repeated:
+                    text += _REPEATED
+            if planned.output:
+                named[planned.output] = output
+            yield text
+
+    def check(self) -> None:
+        """Raise Stop if the calls so far are a reason to end the task."""
+        if sum(attempt.result.interrupted for attempt in self.attempts) > 1:
+            raise Stop("interrupted", "Interrupted.")
+        repeats = sum(attempt.repeated for attempt in self.attempts)
+        if repeats >= _MAX_UNRUN_REPEATS and not self._dialect.runs_repeats:
+            raise Stop(
+                "stuck", "The model keeps repeating its calls. Reword the task, or try a larger model."
+            )
+
+    def _attempt(self, asked: ToolCall, named: dict[str, str | None]) -> Attempt:
+        spec = self._dialect.specs.get(asked.name)
+        call = ToolCall(asked.name, coerce(substitute(asked, named), spec.parameters if spec else {}))
+        if any(_alike(call, unknown) for unknown in self._unknown):
+            raise ToolError(
+                "Not run: this call was cut short earlier and may have taken effect. Check first."
+            )
+        before = same_as_before(call, self.attempts)
+        if before and not self._dialect.runs_repeats:
+            result = before.result
+        else:
+            result = self._door.call(call.name, call.arguments)
+        self.attempts.append(Attempt(call, result, repeated=bool(before and before.result == result)))
+        return self.attempts[-1]

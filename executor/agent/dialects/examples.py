@@ -1,0 +1,81 @@
+"""Worked examples for the guided dialect: what each tool is for, and when to stop."""
+
+from collections.abc import Collection, Iterator
+
+from executor.agent.attempts import report, task_text
+from executor.result import Result
+from executor.transcript.events import Message, ToolCall
+
+
+def _step(tool: str, output: str = "", changed: str = "", **arguments: str) -> list[Message]:
+    result = Result(verdict="allow", ok=True, output=output, changed=changed.split())
+    return [
+        Message(role="assistant", content="", tool_calls=[ToolCall(tool, arguments)]),
+        Message(role="tool", tool=tool, content=report(result)),
+    ]
+
+
+def _example(files: str, task: str, *steps: list[Message], answer: str) -> list[Message]:
+    return [
+        Message(role="user", content=task_text(task, files)),
+        *(message for step in steps for message in step),
+        Message(role="assistant", content=answer),
+    ]
+
+
+_EXAMPLES = [
+    _example(
+        "menu.md",
+        "Who cooks on Friday? See menu.md.",
+        _step("read_file", "Thursday: Ada\nFriday: Omar", path="menu.md"),
+        answer="Omar cooks on Friday.",
+    ),
+    _example(
+        "oven.md",
+        "Start a folder week with plan.md in it, reading: bake at noon",
+        _step("write_file", changed="week/plan.md", path="week/plan.md", content="bake at noon\n"),
+        answer="I wrote week/plan.md.",
+    ),
+    _example(
+        "boats/ketch.md\nboats/yawl.md",
+        "Where is the anchor mentioned?",
+        _step("bash", "./boats/yawl.md:Stow the anchor.", command="grep -r anchor ."),
+        answer="In boats/yawl.md.",
+    ),
+    _example(
+        "birds.md\ntally.sh",
+        "Add heron to birds.md, then run tally.sh.",
+        _step("bash", changed="birds.md", command="echo 'heron' >> birds.md"),
+        _step("bash", "14 birds", command="bash tally.sh"),
+        answer="I added heron. tally.sh printed: 14 birds",
+    ),
+    _example(
+        "kiln.toml",
+        "Raise the heat in kiln.toml to 950.",
+        _step("read_file", "[firing]\nhours = 6\nheat = 800", path="kiln.toml"),
+        _step("edit_file", changed="kiln.toml", path="kiln.toml", old="heat = 800", new="heat = 950"),
+        answer="The heat is now 950.",
+    ),
+    _example(
+        "pool.tf",
+        "Have pool.tf use the zone north, not west, and roll it out.",
+        _step("read_file", 'resource "pool" "main" {\n  size = 2\n  zone = "west"\n}', path="pool.tf"),
+        _step("edit_file", changed="pool.tf", path="pool.tf", old='"west"', new='"north"'),
+        _step("terraform", "Apply complete! Resources: 0 added, 1 changed.", action="apply", dir="."),
+        answer="The zone is north and the change is applied.",
+    ),
+    _example(
+        "map.svg\nspare.svg",
+        "Erase spare.svg and put map.svg in a folder named art.",
+        _step("bash", changed="spare.svg", command="rm spare.svg"),
+        _step("bash", changed="art/map.svg map.svg", command="mkdir -p art && mv map.svg art/"),
+        answer="I erased spare.svg and moved map.svg to art.",
+    ),
+]
+
+
+def worked_examples(tools: Collection[str]) -> Iterator[Message]:
+    """The examples that use only tools on offer."""
+    for example in _EXAMPLES:
+        if all(message.tool in tools for message in example if message.tool):
+            yield from example

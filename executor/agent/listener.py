@@ -1,0 +1,20 @@
+"""What the agent reports as it works. Calls and their results come from the door, as events."""
+
+
+class Listener:
+    """Hears nothing; a display overrides what it shows."""
+
+    def status(self, line: str) -> None:
+        """Progress in getting the model, a retry, a shortened context."""
+
+    def reply_started(self) -> None:
+        """The model has been asked."""
+
+    def thinking(self, piece: str) -> None:
+        """More of the model's reasoning."""
+
+    def text(self, piece: str) -> None:
+        """More of what the model says."""
+
+    def reply_ended(self) -> None:
+        """The reply is over, whole or not."""

@@ -1,0 +1,185 @@
+"""`executor run`, `chat` and `resume`."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import click
+import msgspec
+
+from executor.agent import RunResult, open_agent
+from executor.cli.display import Display, summarise
+from executor.cli.options import model_option, policy_option, workspace_option
+
+if TYPE_CHECKING:
+    from executor.agent.loop import Agent
+    from executor.policy import Policy
+    from executor.settings import Settings
+    from executor.transcript.events import Event
+
+EXIT_CODES = {
+    "completed": 0,
+    "max_steps": 3,
+    "max_tokens": 4,
+    "max_seconds": 5,
+    "stuck": 6,
+    "model_error": 7,
+    "interrupted": 130,
+}
+_AGENT_OPTIONS = (
+    policy_option,
+    model_option,
+    click.option("--max-steps", type=int, metavar="N", help="Replies that a task may take.  [default: 50]"),
+    click.option("--max-tokens", type=int, metavar="N", help="Tokens it may generate.  [default: 200000]"),
+    click.option("--max-seconds", type=float, metavar="N", help="Time that it may take.  [default: 3600]"),
+    click.option("--context-tokens", type=int, metavar="N", help="The context's size.  [default: 16384]"),
+    click.option(
+        "--tool-calls",
+        type=click.Choice(["auto", "native", "prompted", "guided"]),
+        help="How the model is offered its tools.  [default: auto]",
+    ),
+    click.option("--no-tools", is_flag=True, help="Offer no tools, and get a plain answer."),
+    click.option(
+        "--openai-url", metavar="URL", help="Use this OpenAI-compatible endpoint instead of Ollama."
+    ),
+    click.option("--allow-cloud", is_flag=True, default=None, help="Allow a model that runs in a cloud."),
+)
+_json_option = click.option(
+    "--json", "as_json", is_flag=True, help="Print one JSON object, and show the run on stderr."
+)
+
+
+def _agent_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_AGENT_OPTIONS):
+        command = option(command)
+    return command
+
+
+@click.command("run")
+@click.argument("task")
+@workspace_option
+@_agent_options
+@_json_option
+def run_command(task: str, workspace: str, as_json: bool, **flags: Any) -> None:
+    """Have a model do one task. A TASK of - is read from stdin.
+
+    It exits with 0 when the model has answered; 3, 4 or 5 at the limit on steps, tokens or time; 6 if the
+    model is stuck; 7 if its server fails; 130 after Ctrl-C.
+
+    \b
+    Examples:
+      executor run "Fix the failing test."
+      executor run -p terraform "Apply the Terraform configuration."
+      executor run -p read-only --json "Where is the retry logic?" | jq -r .answer
+    """
+    task = (sys.stdin.read() if task == "-" else task).strip()
+    if not task:
+        raise click.UsageError("The task is empty. Say what the model should do.")
+    with _session(workspace, _settings(flags), as_json) as agent:
+        result = agent.run(task)
+    _finish(result, as_json)
+
+
+@click.command("chat")
+@workspace_option
+@_agent_options
+def chat_command(workspace: str, **flags: Any) -> None:
+    """Hold a conversation on one sandbox. The limits apply to each message.
+
+    \b
+    Examples:
+      executor chat
+      executor chat -w ~/infra -p terraform
+    """
+    status = "completed"
+    with _session(workspace, _settings(flags)) as agent:
+        for task in _typed_tasks():
+            result = agent.run(task)
+            status = result.status
+            summarise(result, resumable=False)
+    sys.exit(EXIT_CODES[status])
+
+
+@click.command("resume")
+@click.argument("run")
+@click.argument("task", required=False)
+@_agent_options
+@_json_option
+def resume_command(run: str, task: str | None, as_json: bool, **flags: Any) -> None:
+    """Go on with a stopped or killed run, or give it a further TASK.
+
+    This starts a new run with the old one's conversation, workspace, policy and model. A call whose outcome
+    is unknown is never run again.
+
+    \b
+    Examples:
+      executor resume last
+      executor resume last --max-steps 100
+      executor resume last "Now update the changelog."
+    """
+    from executor.agent.resume import find_stopped_run
+
+    stopped = find_stopped_run(_settings(flags).state_dir, run)
+    task = task or stopped.unfinished_task()
+    settings = _settings(flags | {"model": flags["model"] or stopped.model})
+    policy = flags["policy"] or stopped.policy()
+    with _session(
+        stopped.start.workspace, settings, as_json, policy, stopped.start.run_id, stopped.events
+    ) as agent:
+        result = agent.run(task)
+    _finish(result, as_json)
+
+
+def _settings(flags: dict[str, Any]) -> Settings:
+    from executor.settings import load_settings
+
+    given = {name: value for name, value in flags.items() if name != "no_tools"}
+    return load_settings(**given | ({"tool_calls": "none"} if flags["no_tools"] else {}))
+
+
+@contextmanager
+def _session(
+    workspace: str,
+    settings: Settings,
+    as_json: bool = False,
+    policy: Policy | str | None = None,
+    resumes: str | None = None,
+    history: Sequence[Event] = (),
+) -> Iterator[Agent]:
+    from executor.api import Executor
+
+    display = Display(to_stderr=as_json)
+    with Executor(workspace, policy, settings=settings, on_event=display.event, resumes=resumes) as executor:
+        for warning in (*executor.policy.warnings, *executor.workspace.warnings):
+            display.status(f"Warning: {warning}")
+        with open_agent(executor.door, settings, display, history) as agent:
+            yield agent
+
+
+def _typed_tasks() -> Iterator[str]:
+    prompt = ""
+    if sys.stdin.isatty():
+        import readline  # noqa: F401  Importing it gives `input` line editing and history.
+
+        prompt = "\n> "
+        click.secho("Type a task. Ctrl-C stops it; Ctrl-D or /exit leaves.", dim=True, err=True)
+    while True:
+        try:
+            line = input(prompt).strip()
+        except EOFError:
+            return
+        if line in ("/exit", "/quit", "exit", "quit"):
+            return
+        if line:
+            yield line
+
+
+def _finish(result: RunResult, as_json: bool) -> None:
+    summarise(result)
+    if as_json:
+        click.echo(json.dumps(msgspec.to_builtins(result)))
+    sys.exit(EXIT_CODES[result.status])
