@@ -10,6 +10,8 @@ from importlib.metadata import distribution
 
 import pytest
 
+from executor.errors import SandboxError
+
 
 @pytest.fixture
 def index(tmp_path):
@@ -71,3 +73,11 @@ environment:
     result = ex.call("bash", command="npm test")
     assert (result.verdict, result.ok, result.denied) == ("allow", True, []), result
     assert "checked" in result.output and "# pass 1" in result.output
+
+
+def test_a_host_that_the_step_may_not_reach_is_named(start, index):
+    with pytest.raises(SandboxError, match=f"{index}: Refused"):
+        start(f"""
+network: {{allow: ["{index}"]}}
+environment: {{setup: {{run: ["curl -f http://{index}/"], network: ["127.0.0.1:1"]}}}}
+""")

@@ -14,6 +14,8 @@ from msgspec.structs import replace
 from executor.errors import SandboxError
 from executor.launch import Launch
 from executor.sandbox.container import Container
+from executor.sandbox.egress.link import Link
+from executor.sandbox.egress.target import Refused, Target
 from executor.sandbox.image import Image, Progress
 from executor.sandbox.types import WORKSPACE, Command, Mount
 from executor.text import one_line
@@ -30,7 +32,7 @@ if TYPE_CHECKING:
     from executor.tools.run import Run
 
 SETUP_SECONDS = 3600  # Compiling a dependency can take many minutes; a hung download must still end.
-_LISTED_INPUTS = 10
+_LISTED = 10
 
 
 class _Unjudged:
@@ -46,6 +48,22 @@ class _Unjudged:
         return b""
 
 
+class _SetupGateway(Gateway):
+    """Remembers what it refused, since an installer reports only that its proxy said no."""
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run, "setup")
+        self.refusals: dict[str, None] = {}
+
+    def connect(self, target: Target, scheme: str) -> Link:
+        try:
+            return super().connect(target, scheme)
+        except Refused as refusal:
+            if len(self.refusals) < _LISTED:
+                self.refusals[f"{target}: {refusal}"] = None
+            raise
+
+
 def run_setup(
     run: Run,
     client: APIClient,
@@ -58,7 +76,7 @@ def run_setup(
     """`scratch` stands in for the workspace. Raises unless every command succeeds."""
     wanted, mask = run.policy.environment, run.secrets.mask
     commands = setup_commands(wanted.setup.run, wanted.shadow)
-    gateway = Gateway(run, "setup")
+    gateway = _SetupGateway(run)
     env = search_path(wanted.variables, image, wanted.shadow) | gateway.env | run.secrets.env_for("setup")
     mounts = [Mount(WORKSPACE, str(scratch), "write"), *mounts]
     blueprint = replace(blueprint_for(run.policy, image, str(scratch), mounts, run.id), exec_gate=False)
@@ -76,14 +94,17 @@ def run_setup(
             output, truncated = present(outcome, run.secrets, run.policy.limits.output_bytes)
             if not outcome.ok:
                 break
-    seconds = time.perf_counter() - started
+    seconds, denied = time.perf_counter() - started, [mask(refusal) for refusal in list(gateway.refusals)]
     run.record(
-        CallFinished(0, outcome.ok, output, outcome.exit_code, [], [], outcome.timed_out, truncated, seconds)
+        CallFinished(
+            0, outcome.ok, output, outcome.exit_code, denied, [], outcome.timed_out, truncated, seconds
+        )
     )
     if not outcome.ok:
-        seen = ", ".join(inputs[:_LISTED_INPUTS]) + ", ..." * (len(inputs) > _LISTED_INPUTS)
+        seen = ", ".join(inputs[:_LISTED]) + ", ..." * (len(inputs) > _LISTED)
+        cause = "\n".join([output.rstrip(), *denied])
         raise SandboxError(
-            f"The set-up step failed at `{mask(script)}`:\n{output.rstrip()}\n"
+            f"The set-up step failed at `{mask(script)}`:\n{cause}\n"
             "It reaches only the hosts in `environment.setup.network`, and sees only the files in "
             f"`environment.setup.inputs` ({mask(seen) or 'none'}). Add what it lacks."
         )
