@@ -12,16 +12,20 @@ from executor.transcript.events import ToolCall
 _ANSWER = re.compile(r"^[ \t]*(?:ANSWER|Final Answer):\s*", re.MULTILINE)
 _PACKAGING = re.compile(rf"(?:\s|[,;]|```\w*|{MARKER}|</tool_calls?>|</function_calls>|PAUSE)*+")
 _OPEN_FENCE = re.compile(r"(?:<tool_call>\s*)?(?:```\w*\s*)?\Z")
-_INTENT = re.compile(
-    r"\b(I['\u2019]ll|I will|I(['\u2019]m| am) going to|I (need|have) to|I should|let me|let['\u2019]s"
-    r"|calling|running|using|thought)\b",
-    re.IGNORECASE,
-)
-_QUOTATION = re.compile(
-    r"(?<![\w./-])(examples?|e\.g\.|for instance|such as|like (this|so)|looks? like|would|could"
-    r"|you (can|may|might)|the (syntax|format)|(says|said|reads|contains|contained)(?=:| this| the following)"
-    r"|(do|did|will) not (run|call|execute)|(don|didn|won)['\u2019]t (run|call|execute))(?![\w/-]|\.\w)",
-    re.IGNORECASE,
+_SENTENCE_END = re.compile(r"\n|[.!?] ")
+
+
+def _phrases(pattern: str) -> re.Pattern[str]:
+    """Matches whole words only, and none within a path."""
+    pattern = pattern.replace("'", "['\u2019]")
+    return re.compile(rf"(?<![\w./-])(?:{pattern})(?![\w/-]|\.\w)", re.IGNORECASE)
+
+
+_INTENT = _phrases(r"I'll|I (will|should|need to|have to)|I('m| am) going to|let me|let's|calling|thought")
+_EXAMPLE = _phrases(r"(an|for|this) example|examples?(?=:)|e\.g\.|for instance")
+_SUPPOSING = _phrases(
+    r"example|such as|like (this|so)|looks? like|would|could|you (can|may|might)|syntax|format(?= is|:)"
+    r"|(says|said|reads|contains|contained)(?=:| this| the following)|(not|\w+n't|never) (run|call|execute)"
 )
 
 
@@ -76,9 +80,10 @@ def _is_quoted(before: str, lead_in: str, after: str, marked: bool) -> bool:
     if line.lstrip().startswith(">") or line.replace("```", "").count("`") % 2:
         return True
     trailing = _PACKAGING.sub("", after, count=1)
-    if _QUOTATION.search(lead_in.rpartition("\n")[2]):
+    last_sentence = "" if lead_in.startswith("Thought:") else _SENTENCE_END.split(lead_in)[-1]
+    if _EXAMPLE.search(lead_in) or _SUPPOSING.search(last_sentence):
         return True
     if marked and before.count("```") % 2 == 0:
         in_sentence = bool(trailing) and line.rstrip()[-1:].isalnum()
-        return in_sentence or bool(_QUOTATION.search(trailing.partition("\n")[0]))
+        return in_sentence or bool(_SUPPOSING.search(trailing.partition("\n")[0]))
     return bool(trailing) or bool(lead_in and not _INTENT.search(lead_in))
