@@ -43,9 +43,7 @@ def judge_example(policy: Policy, example: Example) -> Decision:
     if example.host is not None:
         host, port = split_port(example.host)
         if port is not None and not (port.isdecimal() and len(port) < 6):
-            raise PolicyError(
-                f"{where}`{example.host}` is not a host. Write it as example.com or example.com:8080."
-            )
+            raise PolicyError(f"{where}`{example.host}` is not a host. Write example.com or example.com:80.")
         return policy.check_host(host, int(port or 443), example.by)
     if example.plan is not None:
         from executor.policy.terraform.verdicts import check_plan

@@ -11,11 +11,11 @@ from executor.policy.commands.launches import LaunchDecision
 from executor.policy.examples import Outcome, run_examples
 from executor.policy.files import STATE_PATTERNS
 from executor.policy.policy import Policy
-from executor.policy.reader import read_policy_file, suggestion
+from executor.policy.reader import read_policy_file, read_policy_text, suggestion
 from executor.policy.schema import Document, Environment, Limits
 from executor.resources import POLICIES
 
-__all__ = ["LaunchDecision", "Policy", "load_policy", "shipped_names", "try_policy"]
+__all__ = ["LaunchDecision", "Policy", "extended", "load_policy", "shipped_names", "try_policy"]
 
 MACHINE_POLICY = Path("/etc/executor/policy.yaml")
 MAX_EXTENDS_DEPTH = 32
@@ -27,12 +27,12 @@ def shipped_names() -> list[str]:
 
 
 def load_policy(name_or_path: str | os.PathLike[str]) -> Policy:
-    """Load a shipped policy by name, or a policy file. Raises PolicyError if it, or a test of it, is wrong."""
+    """Load a shipped policy by name, or a policy file. Raises PolicyError if it or a test of it is wrong."""
     families = [_Family(_locate(name_or_path, Path()))]
     if _machine_policy_exists():
         families.append(_Family(MACHINE_POLICY))
     for family in families:
-        # The shipped policies' tests belong to the project's own suite, which keeps them off the start-up path.
+        # The project's own suite runs the shipped policies' tests, which keeps them off the start-up path.
         failures = [outcome for outcome in family.outcomes(shipped=False) if not outcome.passed]
         if failures:
             raise PolicyError(
@@ -57,6 +57,13 @@ def try_policy(name_or_path: str | os.PathLike[str]) -> tuple[Policy, list[Outco
     family = _Family(_locate(name_or_path, Path()))
     policy = Policy(_label(family.root, short=True), (family.document(),), tuple(family.files))
     return policy, family.outcomes(shipped=_is_shipped(family.root))
+
+
+def extended(policy: Policy, text: str) -> Policy:
+    """The policy with the rules of one more file, given as text."""
+    addition, _ = read_policy_text(text.encode(), "the draft", Path())
+    own = _merge(msgspec.json.decode(msgspec.json.encode(policy.layers[0])), addition)
+    return Policy(policy.name, (msgspec.convert(own, Document, strict=False), *policy.layers[1:]), ())
 
 
 def _machine_policy_exists() -> bool:

@@ -43,7 +43,7 @@ def check_file_pattern(pattern: str) -> None:
 
 
 def name_regex(pattern: str) -> str:
-    """Matches one name. Each star commits to its first fit, so no name makes matching slow."""
+    """Matches one name."""
     pieces = [""]
     for token in _TOKEN.findall(pattern):
         if token[0] == "*":
@@ -54,9 +54,15 @@ def name_regex(pattern: str) -> str:
             pieces[-1] += _class_regex(token[1:-1])
         else:
             pieces[-1] += re.escape(token)
-    if len(pieces) == 1:
-        return pieces[0]
-    return pieces[0] + "".join(f"(?>[^/]*?{piece})" for piece in pieces[1:-1]) + "[^/]*" + pieces[-1]
+    return _joined(pieces, "[^/]*?")
+
+
+def _joined(pieces: list[str], gap: str) -> str:
+    """Every gap but the last commits to its first fit, so that no pattern or path makes matching slow."""
+    first, *middle = pieces
+    if not middle:
+        return first
+    return first + "".join(f"(?>{gap}{piece})" for piece in middle[:-1]) + gap + middle[-1]
 
 
 def _class_regex(members: str) -> str:
@@ -68,7 +74,13 @@ def _class_regex(members: str) -> str:
 
 def covering_regex(names: list[str]) -> str:
     """Matches the start of `name/name/.../` for a path that the pattern matches, or one inside it."""
-    return "".join("(?:[^/]+/)*?" if name == "**" else name_regex(name) + "/" for name in names)
+    pieces = [""]
+    for name in names:
+        if name == "**":
+            pieces.append("")
+        else:
+            pieces[-1] += name_regex(name) + "/"
+    return _joined(pieces, "(?:[^/]+/)*?")
 
 
 def leading_regex(names: list[str]) -> str:

@@ -1,7 +1,8 @@
 """A loaded policy, and every question that it answers."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
@@ -15,10 +16,12 @@ from executor.policy.commands.rules import CommandRules
 from executor.policy.decision import STRICTNESS, Decision, Verdict, strictest
 from executor.policy.files import FileRules, Use
 from executor.policy.hosts import Destination
+from executor.policy.lint import lint
 from executor.policy.network import NetworkRules
 from executor.policy.patterns import WORKSPACE, absolute, is_within
 from executor.policy.schema import FILLED_BY_LOADER, Document, Tools
-from executor.policy.shell.verdict import check_command
+from executor.policy.shell.effects import Effect
+from executor.policy.shell.verdict import judge_effects
 
 
 class Policy:
@@ -35,7 +38,7 @@ class Policy:
         self.environment = own.environment
         self.tools = own.tools
         self.files = FileRules([layer.files for layer in layers])
-        self.commands = tuple(CommandRules(layer.commands) for layer in layers)
+        self._commands = tuple(CommandRules(layer.commands) for layer in layers)
         self._networks = [NetworkRules(layer) for layer in layers]
 
     @property
@@ -60,9 +63,15 @@ class Policy:
 
     @cached_property
     def warnings(self) -> list[str]:
-        from executor.policy.lint import lint
-
-        return lint(self)
+        """Doubtful rules in the operator's own files, each with its `file:line`."""
+        own_files = tuple(f"{path}:" for path in self.source_files)
+        return [
+            f"{origin}: {text}"
+            for layer, commands in zip(self.layers, self._commands, strict=True)
+            if os.path.isabs(self.name) or layer is not self.layers[0]
+            for origin, text in lint(layer, commands, gate=self.exec_gate)
+            if origin.startswith(own_files)
+        ]
 
     @property
     def guards_off(self) -> list[str]:
@@ -74,22 +83,26 @@ class Policy:
 
     def check(self, command: str) -> Decision:
         """Judge a bash command before any of it runs."""
-        return check_command(command, self.commands, self.files, gate=self.exec_gate)
+        parts = dict.fromkeys(decision for _, decision in self.explain(command))
+        return strictest(parts, Decision("allow", command[:200], "It starts no program."))
+
+    def explain(self, command: str) -> Iterator[tuple[Effect, Decision]]:
+        """Each thing that the command would do, with its own verdict."""
+        return judge_effects(command, self._commands, self.files, gate=self.exec_gate)
 
     def check_launch(self, launch: Launch, parent: LaunchDecision | None = None) -> LaunchDecision:
         """Judge an `execve` that the kernel holds. `parent` is the answer for `launch.parent`."""
-        return check_launch(launch, parent, self.commands)
+        return check_launch(launch, parent, self._commands)
 
     def check_path(self, path: str, use: Use) -> Decision:
         """Judge a file tool's use of a path, which is absolute or relative to the workspace."""
         subject, full = f"{use} {path}", absolute(path)
         if "\0" in path:
             return Decision("deny", subject, "A path cannot hold a NUL character.")
-        if use == "read" and any(is_within(full, absolute(each.target)) for each in self.environment.mounts):
-            if not is_within(full, WORKSPACE):
-                return Decision("allow", subject, "It is mounted for reading.")
         if is_within(full, WORKSPACE):
             return self.files.decide(full[len(WORKSPACE) + 1 :], use)
+        if any(is_within(full, absolute(mount.target)) for mount in self.environment.mounts):
+            return Decision("allow" if use == "read" else "deny", subject, f"{full} is mounted read-only.")
         if is_within(full, "/tmp"):
             return Decision("allow", subject, "/tmp is scratch space.")
         reason = f"{full} is outside the workspace. Use a path relative to {WORKSPACE}, or one in /tmp."

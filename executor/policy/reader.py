@@ -34,10 +34,14 @@ def read_policy_file(path: Path, label: str) -> tuple[dict[str, Any], dict[str, 
         raise PolicyError(
             f"{label} is over {MAX_BYTES >> 20} MiB. Split it, and join the parts with `extends`."
         )
+    return read_policy_text(source, label, path.parent)
+
+
+def read_policy_text(source: bytes, label: str, folder: Path) -> tuple[dict[str, Any], dict[str, str]]:
     root = _compose(source, label)
     if not isinstance(root, MappingNode):
         raise PolicyError(f"{label}:1: A policy is a mapping that starts with `version: {VERSION}`.")
-    reader = _Reader(label, path.parent)
+    reader = _Reader(label, folder)
     reader.check_version(root)
     return reader.read(root, _document_type()), {key.value: reader.origin(key) for key, _ in root.value}
 
@@ -181,6 +185,7 @@ class _Reader:
             problem, _, place = str(error).partition(" - at ")
             name = next(iter(re.findall(r"\$\.(\w+)", place)), None)
             if missing := re.fullmatch(r"Object missing required field `(\w+)`", problem):
-                problem = f"`{missing[1]}` is missing. Add `{missing[1]}: {VERSION if missing[1] == 'version' else '...'}`"
+                value = VERSION if missing[1] == "version" else "..."
+                problem = f"`{missing[1]}` is missing. Add `{missing[1]}: {value}`"
             self._fail(nodes.get(name, node), f"Bad `{name}`: {problem}." if name else f"{problem}.")
         return data

@@ -1,9 +1,9 @@
 """The policy format. A class whose fields include `reason` may be written as just its first field."""
 
 import posixpath
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct, field, structs
+from msgspec import Meta, Struct, field, json, structs
 
 from executor.policy.decision import Verdict
 from executor.policy.hosts import parse_destination
@@ -219,3 +219,18 @@ class Document(Section, frozen=True):
     environment: Environment = Environment()
     tools: Tools = Tools()
     tests: tuple[Example, ...] = ()
+
+
+def json_schema() -> dict[str, Any]:
+    """The format as people write it: with its shorthands, and without what the loader fills in."""
+    schema = json.schema(Document)
+    for name, definition in schema["$defs"].items():
+        fields = definition["properties"]
+        for key in list(fields):
+            if key in FILLED_BY_LOADER:
+                del fields[key]
+            elif fields[key].get("type") == "array" and "$ref" not in fields[key]["items"]:
+                fields[key] = {"anyOf": [fields[key], fields[key]["items"]]}
+        if "reason" in fields:  # An editor reads the program `true` as a boolean.
+            schema["$defs"][name] = {"anyOf": [{"type": ["string", "boolean"]}, definition]}
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

@@ -22,6 +22,11 @@ def is_known(word: str) -> bool:
     return word.isascii() or _MARK.search(word) is None
 
 
+def is_number(word: str) -> bool:
+    """Arithmetic reads an empty word as zero."""
+    return not word.removeprefix("-").strip("0123456789" + NUMBER)
+
+
 def known_start(word: str) -> str:
     return _MARK.split(word, maxsplit=1)[0]
 
@@ -34,4 +39,4 @@ def as_one_word(word: str) -> str:
     """What is known of any one of the words that this becomes."""
     if WORDS in word:
         return TEXT
-    return re.sub(GLOB + r"(?:\[[^\]]*\]|.)", TEXT, word) if GLOB in word else word
+    return re.sub(GLOB + r"(?:\[[^\]]{0,64}\]|.)", TEXT, word) if GLOB in word else word

@@ -1,45 +1,45 @@
-"""Splits a command line into flags and operands the way its program would. Rules are split the same way."""
+"""Splits a command line into flags and operands as its program would. Rules are split the same way."""
 
 from collections.abc import Sequence
-from functools import cache
 
 from msgspec import Struct
 
 from executor.policy import unknown
-from executor.policy.commands.programs import PROGRAMS, SAME_PROGRAM, Syntax
+from executor.policy.commands.programs import SAME_PROGRAM
+from executor.policy.commands.syntax import OWN, Option, Syntax, Vocabulary, vocabulary
+from executor.policy.commands.syntaxes import SYNTAXES
 
-OWN = "^"
-"""Starts the name of an ordered program's own flag, which keeps `git -c` apart from `git grep -c`."""
+SETTING = "="
+"""The flag that `NAME=VALUE` words are recorded under."""
+_USUAL = vocabulary(Syntax())
+_KEYS = frozenset(key.rsplit(" ", cut)[0] for key in SYNTAXES for cut in (0, 1))
 
 
 class Arguments(Struct):
     key: str
     """The program, with as many subcommands as the table knows."""
     flags: dict[str, list[str]] = {}
-    """Each flag under its first spelling, with the values that it was given."""
+    """Each flag under all of its spellings, with the values that it was given."""
     operands: list[str] = []
     doubtful: dict[int, str] = {}
     """Operands, by position, that may really be the value of the unknown flag before them."""
+    attached: dict[str, str] = {}
+    """For an unknown letter, the rest of its word: more flags, or else its value."""
     rest: Sequence[str] = ()
     """The words after the options of an ordered program or a wrapper."""
     open_ended: bool = False
     """A word that is known only at run time could hold more flags."""
 
     def values(self, flag: str) -> list[str]:
-        return self.flags.get(OWN + flag) or self.flags.get(flag) or []
+        return self.flags.get(OWN + flag if syntax_of(self.key).options_lead else flag, [])
 
-    def has(self, flag: str) -> bool:
-        return OWN + flag in self.flags or flag in self.flags
+    def has(self, *flags: str) -> bool:
+        """Whether an ordered program or a wrapper was itself given one of these."""
+        return any(OWN + flag in self.flags for flag in flags)
 
-
-class _Options(Struct, frozen=True):
-    syntax: Syntax
-    spellings: dict[str, tuple[str, str]]
-    """A spelling's flag, and its arity: `=`, `?` or nothing."""
-    aliases: dict[str, str]
-
-
-_UNLISTED = _Options(Syntax(), {}, {})
+    def add(self, option: Option, *values: str) -> None:
+        for name in option.names:
+            self.flags.setdefault(name, []).extend(values)
 
 
 def program_name(name: str) -> str:
@@ -47,122 +47,88 @@ def program_name(name: str) -> str:
 
 
 def syntax_of(key: str) -> Syntax:
-    return PROGRAMS.get(key, _UNLISTED.syntax)
-
-
-@cache
-def _options(key: str) -> _Options:
-    syntax, spellings = PROGRAMS[key], {}
-    parent = key.rpartition(" ")[0]
-    if parent in PROGRAMS and not PROGRAMS[parent].ordered:
-        spellings |= _options(parent).spellings
-    for option in syntax.options.split():
-        arity = option[-1] if option[-1] in "=?" else ""
-        names = option.removesuffix(arity).split("|")
-        own = OWN if syntax.ordered or syntax.wraps is not None else ""
-        spellings |= dict.fromkeys(names, (own + names[0], arity))
-    aliases = {name: group.split("|")[0] for group in syntax.aliases.split() for name in group.split("|")}
-    return _Options(syntax, spellings, aliases)
+    return SYNTAXES.get(key, _USUAL.syntax)
 
 
 def parse_arguments(program: str, words: Sequence[str]) -> Arguments:
     parsed = Arguments(program)
-    options = _options(program) if program in PROGRAMS else _UNLISTED
-    if options.syntax.bare_options and words and words[0].isalpha():
-        words = _dashed(words, options)
-    flags, operands = parsed.flags, parsed.operands
-    position, unsure_flag, may_descend = 0, "", options is not _UNLISTED
+    known = vocabulary(SYNTAXES[program]) if program in SYNTAXES else _USUAL
+    if known.syntax.bare_options and words and words[0].isalpha():
+        words = _dashed(words, known)
+    position, unsure_flag, may_descend = 0, "", known is not _USUAL
     while position < len(words):
-        word, syntax = words[position], options.syntax
+        word, syntax = words[position], known.syntax
         position += 1
-        leading = syntax.ordered or syntax.wraps is not None
-        if not word.isascii() and _may_hold_flags(word):
-            parsed.open_ended = True
-        if word == "--":
-            operands += words[position:]
-            parsed.rest = words[position:] if leading else parsed.rest
+        parsed.open_ended |= not word.isascii() and _may_hold_flags(word)
+        if word == "--" and not (syntax.subcommands and may_descend):
+            parsed.operands += words[position:]
+            parsed.rest = words[position:] if syntax.options_lead else parsed.rest
             break
-        if len(word) > 1 and (word[0] == "-" or (word[0] == "+" and "-O" in options.spellings and leading)):
-            flag, takes_next = _read_flags(word, options, flags)
-            unsure_flag = flag if takes_next is None else ""
-            if takes_next and position < len(words):
+        if word[1:] and (word[0] == "-" or (word[0] == "+" and "-O" in known.options and syntax.ordered)):
+            option, wants_value = _read_flags(word, known, parsed)
+            unsure_flag = option.names[0] if wants_value and option.arity == "unknown" else ""
+            if wants_value and option.arity == "=" and position < len(words):
                 parsed.open_ended |= unknown.WORDS in words[position]
-                flags[flag].append(words[position])
+                parsed.add(option, words[position])
                 position += 1
-            if syntax.last and flag[1:] in syntax.last.split():
-                parsed.rest, options, may_descend = words[position:], _UNLISTED, False
-            continue
-        if parsed.key == "make" and ("=" in word or (word.isdigit() and words[position - 2] in ("-j", "-l"))):
-            flags.setdefault("=", []).append(word)
-            continue
-        if unsure_flag:
-            parsed.doubtful[len(operands)], unsure_flag = unsure_flag, ""
-        if leading:
-            parsed.rest = words[position - 1 :]
-        if may_descend:
-            word = options.aliases.get(word, word)
-            may_descend = _is_known_prefix(f"{parsed.key} {word}") if syntax.wraps is None else False
-            parsed.key += f" {word}" if may_descend else ""
-        if may_descend and parsed.key in PROGRAMS:
-            options, parsed.rest = _options(parsed.key), ()
-        elif leading:
-            options = _UNLISTED
-        operands.append(word)
+            if syntax.last and option.names[0].removeprefix(OWN) in syntax.last.split():
+                parsed.rest, known, may_descend = words[position:], _USUAL, False
+        elif syntax.settings and _is_setting(word, words[position - 2]):
+            parsed.add(Option((SETTING,), "="), word)
+        else:
+            if unsure_flag:
+                parsed.doubtful[len(parsed.operands)], unsure_flag = unsure_flag, ""
+            if word[:1] in known.operand_marks:
+                parsed.add(known.operand_marks[word[0]])
+            word = known.aliases.get(word, word) if may_descend else word
+            parsed.operands.append(word)
+            may_descend = may_descend and f"{parsed.key} {word}" in _KEYS
+            if may_descend:
+                parsed.key += f" {word}"
+                known = vocabulary(syntax_of(parsed.key), syntax)
+            elif syntax.options_lead:
+                parsed.rest, known = words[position - 1 :], _USUAL
     return parsed
-
-
-@cache
-def _prefixes() -> frozenset[str]:
-    return frozenset(key.rsplit(" ", cut)[0] for key in PROGRAMS for cut in (0, 1))
-
-
-def _is_known_prefix(key: str) -> bool:
-    return key in _prefixes()
 
 
 def _may_hold_flags(word: str) -> bool:
     start = unknown.known_start(word)
-    if start == word or word == unknown.NUMBER:
+    if word in (start, unknown.NUMBER):
         return False
     return unknown.WORDS in word or not start or (start[0] == "-" and "=" not in start)
 
 
-def _dashed(words: Sequence[str], options: _Options) -> list[str]:
+def _is_setting(word: str, previous: str) -> bool:
+    return "=" in word or (previous in ("-j", "--jobs", "-l") and (word.isdigit() or word == unknown.NUMBER))
+
+
+def _dashed(words: Sequence[str], known: Vocabulary) -> list[str]:
     """`tar cfC a b` as `tar -c -f a -C b`."""
-    dashed, remaining = [], list(words[1:])
+    dashed, remaining = [], iter(words[1:])
     for letter in words[0]:
         dashed.append(f"-{letter}")
-        if options.spellings.get(f"-{letter}", ("", ""))[1] == "=" and remaining:
-            dashed.append(remaining.pop(0))
-    return dashed + remaining
+        if known.option(f"-{letter}").arity == "=":
+            dashed.append(next(remaining, ""))
+    return [*dashed, *remaining]
 
 
-def _read_flags(word: str, options: _Options, flags: dict[str, list[str]]) -> tuple[str, bool | None]:
-    """Record the word's flags. Returns the last, and whether the next word is its value (None: unknown)."""
-    if word[1] == "-" or options.syntax.long_only:
+def _read_flags(word: str, known: Vocabulary, parsed: Arguments) -> tuple[Option, bool]:
+    """Record the word's flags. Returns the last, and whether it is still without a value."""
+    if word[1] == "-" or known.syntax.long_only:
         name, equals, value = word.partition("=")
-        if options.syntax.long_only and name[1:] and name.startswith("--") and name not in options.spellings:
-            name = name[1:]
-        flag, arity = options.spellings.get(name) or _abbreviated(name, options)
-        flags.setdefault(flag, []).extend([value] if equals else [])
-        return flag, False if equals else None if arity == "unknown" else arity == "="
-    for position in range(1, len(word)):
-        flag, arity = options.spellings.get("-" + word[position], ("-" + word[position], "unknown"))
-        values, attached = flags.setdefault(flag, []), word[position + 1 :]
-        if attached and arity == "unknown":
-            values.append(attached.removeprefix("="))  # It may be a value, or more flags.
-            if not attached[0].isalnum():
-                return flag, False
-        elif attached and arity:
-            values.append(attached)
-            return flag, False
-    return flag, None if arity == "unknown" else arity == "="
-
-
-def _abbreviated(name: str, options: _Options) -> tuple[str, str]:
-    """GNU programs and git accept any prefix that only one option has."""
-    if name.startswith("--") and len(name) > 2:
-        found = {option for spelling, option in options.spellings.items() if spelling.startswith(name)}
-        if len(found) == 1:
-            return found.pop()
-    return name, "unknown"
+        option = known.option("-" + name.lstrip("-") if known.syntax.long_only else name)
+        parsed.add(option, *([value] if equals else []))
+        return option, not equals and word != "--"
+    for position, letter in enumerate(word[1:], 2):
+        option, following = known.option("-" + letter), word[position : position + 1]
+        if following and option.arity in ("=", "?"):
+            parsed.add(option, word[position:])
+            return option, False
+        if following and option.arity == "unknown":
+            if not following.isalnum():
+                parsed.add(option, word[position:].removeprefix("="))
+                return option, False
+            if option.names[0] not in parsed.attached:
+                parsed.attached[option.names[0]] = word[position:]
+        parsed.add(option)
+    return option, True

@@ -1,7 +1,7 @@
 """The verdict on an `execve` that the kernel holds. The real file and its real arguments are known."""
 
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
@@ -26,7 +26,8 @@ class LaunchDecision(Struct, frozen=True):
 def check_launch(
     launch: Launch, parent: LaunchDecision | None, layers: Sequence[CommandRules]
 ) -> LaunchDecision:
-    decisions, grants = [], []
+    decisions: list[Decision] = []
+    grants = []
     for position, rules in enumerate(layers):
         judge = _Judge(rules, launch.cwd, parent.grants[position] if parent else frozenset())
         decisions += judge.chain(launch.programs)
@@ -40,8 +41,7 @@ class _Judge:
         self._folder = folder
         self.grants = grants
 
-    def chain(self, programs: Sequence[Program]) -> list[Decision]:
-        decisions = []
+    def chain(self, programs: Sequence[Program]) -> Iterator[Decision]:
         vouched = False
         for position, program in enumerate(programs):
             following = programs[position + 1] if position + 1 < len(programs) else None
@@ -50,24 +50,21 @@ class _Judge:
             restriction = self._rules.restriction(_suspects(program, identities, self._folder))
             permissions = self._permissions(program, identities)
             self.grants = self._rules.grants_below(permissions, self.grants)
-            # What these start is judged in turn: a script's interpreter, the loader's program, `#!env`'s command.
-            passes_on = following is not None and (
-                program.loader or (program.script and not program.installed)
-            )
-            passes_on |= position > 0 and programs[position - 1].script and "env" in program.names
-            if restriction and (restriction.verdict == "deny" or permissions or vouched or passes_on):
-                decisions.append(restriction.decision(subject))
+            # These need no rule, as what they lead to is judged in turn.
+            own_script = program.script and not program.installed
+            finds_interpreter = position > 0 and programs[position - 1].script and "env" in program.names
+            excused = vouched or finds_interpreter or (following and (program.loader or own_script))
+            if restriction and (restriction.verdict == "deny" or permissions or excused):
+                yield restriction.decision(subject)
             elif permissions:
-                decisions.append(permissions[0].decision(subject))
-            elif not (vouched or passes_on):
-                name = program.copy_of[0] if program.copy_of and not program.script else identities[0].program
-                decisions.append(self._rules.unlisted(name, subject))
+                yield permissions[0].decision(subject)
+            elif not excused:
+                yield self._rules.unlisted(next(iter(program.copy_of), identities[0].program), subject)
+            elif following is None:
+                yield Decision(
+                    "allow", subject, "It runs an allowed script, or finds the interpreter for one."
+                )
             vouched = bool(permissions) and program.script and self._vouch(program, following, permissions)
-            if vouched and not decisions:
-                decisions.append(Decision("allow", subject))
-        return (
-            decisions or [Decision("allow", subject, "What it starts is judged in turn.")] if programs else []
-        )
 
     def _permissions(self, program: Program, identities: list[Invocation]) -> list[Entry]:
         found = self._rules.permissions(identities, self.grants)

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from msgspec import Struct
 
 from executor.policy import unknown
-from executor.policy.commands.arguments import Arguments, parse_arguments, program_name, syntax_of
+from executor.policy.commands.arguments import SETTING, Arguments, parse_arguments, program_name, syntax_of
 from executor.policy.commands.programs import SYSTEM_FOLDERS
 from executor.policy.patterns import absolute, has_wildcard
 
@@ -74,23 +74,13 @@ def parse_pattern(text: str) -> Pattern:
     if len(words) == 1:
         return Pattern(program, ())
     parsed = parse_arguments(program, words[1:])
-    flags = {flag: [] if _is_cluster(flag, words) else values for flag, values in parsed.flags.items()}
+    flags = parsed.flags
     readings = [Reading(flags, [_normal(word) for word in parsed.operands])]
     if parsed.doubtful:
         values = {flag: [parsed.operands[index]] for index, flag in parsed.doubtful.items()}
         others = [word for index, word in enumerate(readings[0].operands) if index not in parsed.doubtful]
         readings.append(Reading(flags | values, others))
     return Pattern(program, tuple(readings))
-
-
-def _is_cluster(flag: str, words: list[str]) -> bool:
-    """In a rule `-xy` is two flags, unless the table says that `-x` takes a value."""
-    if len(flag) != 2 or any(word.startswith(flag + "=") for word in words):
-        return False
-    probe = parse_arguments(
-        identify(words[0], "/workspace"), [*(w for w in words[1:] if w[:1] != "-"), flag, "x"]
-    )
-    return flag in probe.doubtful.values()
 
 
 def _normal(word: str) -> str:
@@ -119,11 +109,10 @@ def _has_flag(arguments: Arguments, flag: str, wanted: list[str], restricts: boo
         return has_wildcard(flag) and any(fnmatchcase(given, flag) for given in arguments.flags)
     if not wanted:
         return True
-    given = arguments.flags[flag] + [
-        arguments.operands[index] for index, owner in arguments.doubtful.items() if owner == flag
-    ]
+    given = arguments.flags[flag] + ([arguments.attached[flag]] if flag in arguments.attached else [])
+    given += [arguments.operands[index] for index, owner in arguments.doubtful.items() if owner == flag]
     found = all(any(_fits(value, _normal(each), assume) for value in given) for each in wanted)
-    if restricts or flag == "=":
+    if restricts or flag == SETTING:
         return found
     # A flag may be repeated, and its last value usually wins.
     return found and all(any(_fits(value, _normal(each), assume) for each in wanted) for value in given)
@@ -135,9 +124,9 @@ def _may_lead(wanted: Sequence[str], arguments: Arguments, assume: bool) -> bool
     any_order = syntax_of(arguments.key).any_order
     reached = {0}
     for index, word in enumerate(arguments.operands):
-        if assume and (unknown.WORDS in word or unknown.GLOB in word):
-            if unknown.WORDS in word or any(_fits(word, wanted[count], assume) for count in reached):
-                return True
+        repeats = unknown.GLOB in word and any(_fits(word, wanted[count], assume) for count in reached)
+        if assume and (unknown.WORDS in word or repeats):
+            return True
         advanced = {count + 1 for count in reached if _fits(word, wanted[count], assume)}
         if len(wanted) in advanced:
             return True

@@ -1,4 +1,4 @@
-"""The other commands that one command line amounts to. They can meet an `ask` or a `deny`, never an `allow`."""
+"""What else one command line amounts to. That can meet an `ask` or a `deny`, never an `allow`."""
 
 from collections.abc import Sequence
 
@@ -22,7 +22,7 @@ def named(program: str, words: Sequence[str]) -> Invocation:
 
 
 def other_readings(invocation: Invocation, folder: str) -> list[Invocation]:
-    """A file under its base name, a Python module as a program, and the script that an interpreter is given."""
+    """A file under its base name, a Python module as a program, and an interpreter's script."""
     program = invocation.program
     if "/" in program:
         by_name = named(program_name(program.rpartition("/")[2]), invocation.words)

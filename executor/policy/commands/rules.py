@@ -11,13 +11,14 @@ from executor.errors import PolicyError
 from executor.policy import unknown
 from executor.policy.commands.arguments import Arguments, parse_arguments, syntax_of
 from executor.policy.commands.pattern import Pattern, parse_pattern
-from executor.policy.commands.programs import SHELLS
-from executor.policy.decision import Decision, Verdict
+from executor.policy.commands.programs import INTERPRETERS
+from executor.policy.decision import STRICTNESS, Decision, Verdict
 from executor.policy.patterns import WORKSPACE, covering_regex, has_wildcard, name_regex
 from executor.policy.schema import CommandRule, Commands
 
 _MAX_SUBJECT = 200  # A reason quotes the command, and the model has already seen all of it.
 _MAX_LISTED = 30
+_SCRIPT_RUNNERS = ("bash", "sh", "zsh", *sorted(INTERPRETERS - {"awk", "pytest"}))
 
 
 class Entry(Struct, frozen=True):
@@ -86,9 +87,8 @@ class RuleIndex:
         self._wild: dict[str, list[Entry]] = {}
         for entry in entries:
             program = entry.pattern.program
-            (self._wild if has_wildcard(program) and program != "[" else self._exact).setdefault(
-                program, []
-            ).append(entry)
+            by_program = self._wild if has_wildcard(program) and program != "[" else self._exact
+            by_program.setdefault(program, []).append(entry)
         self.shelf = lru_cache(maxsize=4096)(self._shelf)
 
     def _shelf(self, program: str) -> _Shelf:
@@ -171,14 +171,24 @@ class CommandRules:
             )
         return self._helpers[entry.order]
 
+    def overruling(self, entry: Entry) -> Entry | None:
+        """A stricter rule that matches whatever this one does."""
+        invocation = Invocation(entry.pattern.program, shlex.split(entry.rule.command)[1:])
+        matching = self._restricting.matching(invocation, restricts=True, assume=False)
+        return next((each for each in matching if STRICTNESS[each.verdict] > STRICTNESS[entry.verdict]), None)
+
     def lists(self, program: str) -> bool:
         return bool(self._allowing.shelf(program).entries)
 
-    def shell_rule(self, script: str) -> Entry | None:
-        """The rule that would let a shell run this script."""
-        shells = (Invocation(shell, [script]) for shell in sorted(SHELLS))
-        usable = (shell for shell in shells if not self.restriction([shell]))
-        return next(iter(self.permissions(usable, frozenset())), None)
+    def script_rule(self, script: str) -> Entry | None:
+        """The mildest rule under which some interpreter could run this script."""
+        entries = []
+        for interpreter in _SCRIPT_RUNNERS:
+            invocations = [Invocation(interpreter, [script.replace(WORKSPACE + "/", "", 1)])]
+            if permissions := self.permissions(invocations, frozenset()):
+                entries.append(self.restriction(invocations) or permissions[0])
+        usable = (entry for entry in entries if entry.verdict != "deny")
+        return min(usable, key=lambda entry: STRICTNESS[entry.verdict], default=None)
 
     def unlisted(self, program: str, subject: str) -> Decision:
         """A refusal that says what the policy does allow."""
@@ -201,14 +211,9 @@ def _listing(items: list[str]) -> str:
     return ", ".join(items[:_MAX_LISTED]) + (" and more" if len(items) > _MAX_LISTED else "")
 
 
-@lru_cache(maxsize=1024)
-def _parse_cached(text: str) -> Pattern:
-    return parse_pattern(text)
-
-
 def _parse(text: str, rule: CommandRule) -> Pattern:
     try:
-        return _parse_cached(text)
+        return parse_pattern(text)
     except ValueError as error:
         raise PolicyError(f"{rule.origin}: {error}.") from None
 

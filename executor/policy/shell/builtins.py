@@ -3,6 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from itertools import pairwise
 
 from executor.policy import unknown
 from executor.policy.commands.arguments import parse_arguments
@@ -100,13 +101,13 @@ class Builtins(Unwrapper, ABC):
             return
         self.found(Run(tuple(argv), shell.folders[0], "builtin"))
         self.depth += 1
-        self.step()
+        self.step(1 + len(words) // 5)
         match name:
             case "cd" | "pushd" | "popd":
                 _change_folder(name, words, shell)
             case "command" | "builtin" | "exec":
                 parsed = parse_arguments(name, words)
-                if parsed.rest and not (parsed.has("-v") or parsed.has("-V")):
+                if parsed.rest and not parsed.has("-v", "-V"):
                     (self.program if name == "exec" else self.builtin_or_program)(parsed.rest, shell, stdin)
                     self._called_as(parsed.values("-a"), parsed.rest, shell)
             case "eval":
@@ -123,7 +124,7 @@ class Builtins(Unwrapper, ABC):
                 shell.exited = self.gate
             case "set" | "shift":
                 self._set(name, words, shell)
-            case "enable" | "fc" | "bind" | "complete" | "hash" | "jobs":
+            case "enable" | "fc" | "hash" | "jobs":
                 self._indirect(name, words)
             case _:
                 self._variables(name, words, shell)
@@ -153,7 +154,7 @@ class Builtins(Unwrapper, ABC):
 
     def _set(self, name: str, words: Sequence[str], shell: Shell) -> None:
         options = [word for word in words if word[:1] in "-+"]
-        if any(re.fullmatch(r"-[a-zA-Z]*[kH][a-zA-Z]*|keyword|histexpand", word) for word in words):
+        if any(re.fullmatch(r"-[a-zA-Z]*?[kH].*|keyword|histexpand", word) for word in words):
             self.leave_to_gate("set", "This option changes how later commands are read")
         elif not all(map(unknown.is_known, words[:1])):
             self.leave_to_gate("set", "These options are known only at run time")
@@ -181,7 +182,7 @@ class Builtins(Unwrapper, ABC):
                 shell.functions = shell.functions if unknown.is_known(word) else {}
                 self.assign(word, None, shell)
         elif name in ("test", "["):
-            for flag, word in zip(words, words[1:], strict=False):
+            for flag, word in pairwise(words):
                 if unknown.WORDS in flag + word or (
                     not unknown.is_known(flag) and not unknown.is_known(word)
                 ):
@@ -190,7 +191,7 @@ class Builtins(Unwrapper, ABC):
                     self.evaluate(word, shell)
         elif name in ("read", "mapfile", "readarray", "printf", "wait", "getopts", "compgen"):
             parsed = parse_arguments(name, words)
-            if parsed.has("-C") or parsed.has("-W"):
+            if parsed.values("-C") or parsed.values("-W"):
                 self.refuse(name, f"`{name}` would run a callback. Use a loop instead.")
             if not all(map(unknown.known_start, filter(None, words[:1]))):
                 self.leave_to_gate(name, "Its first word could be an option that sets a variable")

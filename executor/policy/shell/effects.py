@@ -30,9 +30,18 @@ class SearchFolder(Struct, frozen=True):
     folder: str
 
 
+class UnknownProgram(Struct, frozen=True):
+    """The command is understood, but what it starts is decided at run time, as in `$tool` or `... | sh`."""
+
+    argv: tuple[str, ...]
+    reason: str
+
+
 class Refusal(Struct, frozen=True):
+    """What cannot be read, or can never be allowed."""
+
     subject: str
     reason: str
 
 
-Effect = Run | Access | SearchFolder | Refusal
+Effect = Run | Access | SearchFolder | UnknownProgram | Refusal

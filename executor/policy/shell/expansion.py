@@ -30,12 +30,12 @@ MAX_STEPS = (
 _MAX_VALUE = 4096  # `a=$a$a` doubles.
 _BREAK = "\ud805"
 _SAME_PATH = "/usr/bin"
+_OUTPUTS = {"mktemp": f"/tmp/{unknown.TEXT}", "nproc": unknown.NUMBER}
 _IDENTIFIER = re.compile(r"(?<![\w#])[A-Za-z_]\w*")
 _SET_BY_ARITHMETIC = re.compile(
     r"\b([A-Za-z_]\w*+)\s*+(?:=(?!=)|[-+*/%&|^]=|<<=|>>=|\+\+|--)|(?:\+\+|--)\s*+(\w+)"
 )
 _OVERWRITTEN = re.compile(r"\b[A-Za-z_]\w*+\s*+=(?!=)")
-_NUMERIC = re.compile(f"-?[0-9{unknown.NUMBER}]*")
 _NUMBERS = frozenset({"#", "?", "$", "!", "RANDOM", "SECONDS", "LINENO", "UID", "EUID", "PPID", "BASHPID"})
 
 
@@ -59,7 +59,8 @@ class Expander(ABC):
         self.effects[effect] = None
 
     def refuse(self, subject: str, reason: str) -> None:
-        self.found(Refusal(unknown.shown(subject), reason))
+        shown = unknown.shown(subject[:200])
+        self.found(Refusal(shown, f"`{shown}`: {reason}"))
 
     def leave_to_gate(self, subject: str, problem: str) -> None:
         if not self.gate:
@@ -73,7 +74,7 @@ class Expander(ABC):
             raise Unreadable(f"It nests more than {MAX_DEPTH} levels deep. Split it into simpler commands.")
 
     def parser(self, text: str, shell: Shell) -> Parser:
-        self.step(1 + len(text) // 50)
+        self.step(1 + len(text) // 20)
         return Parser(text, self.depth // 2, posix=shell.posix)
 
     def run_text(self, text: str, shell: Shell) -> None:
@@ -162,9 +163,7 @@ class Expander(ABC):
             return None
         if script.words == ["pwd"]:
             return self._variable("PWD", shell)
-        if script.words[0] == "mktemp":
-            return f"/tmp/{unknown.TEXT}"
-        return None
+        return _OUTPUTS.get(script.words[0]) if isinstance(script.words[0], str) else None
 
     def _computed(self, part: Computed, shell: Shell) -> str | None:
         inner = self.text(Compound(part.inner), shell)
@@ -224,14 +223,9 @@ class Expander(ABC):
         elif value and name == "PS4":
             self.expand_again(value, shell)
             self.leave_to_gate("PS4=", "Bash expands PS4 as code")
-        if value is None or not _NUMERIC.fullmatch(value):
+        if value is None or not unknown.is_number(value):
             self._ever_text.add(name)
-        if (
-            value is None
-            or bracket
-            or len(value) > _MAX_VALUE
-            or (not unknown.known_start(value) and value == unknown.TEXT)
-        ):
+        if value is None or value == unknown.TEXT or bracket or len(value) > _MAX_VALUE:
             shell.variables.pop(name, None)
         else:
             shell.variables[name] = value

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from executor.policy import unknown
 from executor.policy.patterns import WORKSPACE
@@ -26,9 +26,7 @@ class Shell(Struct):
     exited: bool = False
 
     def copy(self) -> "Shell":
-        twin = self.__copy__()
-        twin.variables, twin.functions = dict(self.variables), dict(self.functions)
-        return twin
+        return structs.replace(self, variables=dict(self.variables), functions=dict(self.functions))
 
     def adopt(self, other: "Shell") -> None:
         for name in self.__struct_fields__:
@@ -47,7 +45,12 @@ class Shell(Struct):
 
     def keep_shared_names(self, other: "Shell") -> None:
         if self.variables != other.variables:
-            self.variables = dict(self.variables.items() & other.variables.items())
+            pairs = ((name, value, other.variables.get(name)) for name, value in self.variables.items())
+            self.variables = {
+                name: ours if ours == theirs else unknown.NUMBER
+                for name, ours, theirs in pairs
+                if ours == theirs or (theirs and unknown.is_number(ours) and unknown.is_number(theirs))
+            }
         self.functions = {
             name: body for name, body in self.functions.items() if other.functions.get(name) is body
         }

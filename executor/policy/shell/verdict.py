@@ -1,7 +1,7 @@
 """The verdict on a bash command before any of it runs."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from executor.policy import unknown
 from executor.policy.commands.arguments import program_name
@@ -9,36 +9,33 @@ from executor.policy.commands.pattern import identify
 from executor.policy.commands.programs import SYSTEM_FOLDERS
 from executor.policy.commands.readings import named, other_readings
 from executor.policy.commands.rules import CommandRules, Grants, Invocation, describe
-from executor.policy.decision import STRICTNESS, Decision, strictest
+from executor.policy.decision import Decision
 from executor.policy.files import FileRules
 from executor.policy.patterns import WORKSPACE, is_within
 from executor.policy.shell.analysis import analyse
 from executor.policy.shell.builtins import BUILTINS
-from executor.policy.shell.effects import Access, Refusal, Run, SearchFolder
+from executor.policy.shell.effects import Access, Effect, Refusal, Run, SearchFolder, UnknownProgram
 
 _DEVICES = re.compile(r"/dev/(null|zero|full|u?random|tty|std(in|out|err)|fd/[^/]+)|/proc/self/fd/\d+")
 _BACK_DOORS = re.compile(r"/dev/(tcp|udp)/.*|/proc/.*/(cwd|root)(/.*)?", re.DOTALL)
 _NO_GRANTS: Grants = frozenset()
 
 
-def check_command(command: str, layers: Sequence[CommandRules], files: FileRules, *, gate: bool) -> Decision:
+def judge_effects(
+    command: str, layers: Sequence[CommandRules], files: FileRules, *, gate: bool
+) -> Iterator[tuple[Effect, Decision]]:
     judges = [_Judge(rules, gate) for rules in layers]
-    parts = []
     for effect in analyse(command, gate=gate):
         if isinstance(effect, Refusal):
-            subject = effect.subject[:200]
-            reason = effect.reason if subject == "the command" else f"`{subject}`: {effect.reason}"
-            parts.append(Decision("deny", subject, reason))
+            yield effect, Decision("deny", effect.subject, effect.reason)
         elif isinstance(effect, Access):
-            parts.append(_check_redirect(effect, files))
+            yield effect, _check_redirect(effect, files)
         else:
-            decisions = [
-                judge.run(effect) if isinstance(effect, Run) else judge.search(effect) for judge in judges
-            ]
-            parts.append(max(decisions, key=lambda decision: STRICTNESS[decision.verdict]))
-            # One approval has to cover the asking rule of every layer.
-            parts += [each for each in decisions if each.verdict == "ask" and each is not parts[-1]]
-    return strictest(dict.fromkeys(parts), Decision("allow", command[:200], "It starts no program."))
+            decisions = [judge.decide(effect) for judge in judges]
+            # Past the first layer only a restriction is news, and an approval must cover every asking rule.
+            restricting = [decision for decision in decisions if decision.verdict != "allow"]
+            for decision in restricting or decisions[:1]:
+                yield effect, decision
 
 
 def _check_redirect(access: Access, files: FileRules) -> Decision:
@@ -67,7 +64,17 @@ class _Judge:
         self._gate = gate
         self._grants: dict[Run | None, Grants] = {}
 
-    def run(self, run: Run) -> Decision:
+    def decide(self, effect: Run | SearchFolder | UnknownProgram) -> Decision:
+        if isinstance(effect, Run):
+            return self._run(effect)
+        if isinstance(effect, SearchFolder):
+            return self._search(effect)
+        subject = describe(effect.argv)
+        if self._gate and (anything := self._rules.permissions([Invocation("\0", ())], _NO_GRANTS)):
+            return anything[0].decision(subject)
+        return Decision("deny", subject, f"`{subject}`: {effect.reason}")
+
+    def _run(self, run: Run) -> Decision:
         rules, subject = self._rules, describe(run.argv)
         invocation = named(identify(run.argv[0], run.folder), run.argv[1:])
         suspects = [invocation, *other_readings(invocation, run.folder)]
@@ -81,9 +88,7 @@ class _Judge:
         if permissions:
             return (restriction or permissions[0]).decision(subject)
         decision = self._without_rule(run, invocation, subject)
-        if restriction and (decision.verdict == "allow" or invocation.subcommand_unknown):
-            return restriction.decision(subject) if decision.verdict == "allow" else decision
-        return decision
+        return restriction.decision(subject) if restriction and decision.verdict == "allow" else decision
 
     def _without_rule(self, run: Run, invocation: Invocation, subject: str) -> Decision:
         program = invocation.program
@@ -99,16 +104,14 @@ class _Judge:
         if self._gate and (is_within(program, WORKSPACE) or is_within(program, "/tmp")):
             name = program.rpartition("/")[2]
             if name not in BUILTINS and self._rules.lists(program_name(name)):
-                reason = (
-                    f"`{run.argv[0]}` is not the installed `{name}`. Run `{name}`, or `bash {run.argv[0]}`."
-                )
+                reason = f"This is not the installed `{name}`. Run `{name}`, or `bash {run.argv[0]}`."
                 return Decision("deny", subject, reason)
-            if shell := self._rules.shell_rule(program):
+            if entry := self._rules.script_rule(program):
                 reason = "It may run if it is a script. The exec gate judges it and what it starts."
-                return Decision("allow", subject, reason, shell.rule.command, shell.rule.origin)
+                return Decision(entry.verdict, subject, reason, entry.rule.command, entry.rule.origin)
         return self._rules.unlisted(program, subject)
 
-    def search(self, entry: SearchFolder) -> Decision:
+    def _search(self, entry: SearchFolder) -> Decision:
         """A folder may be searched if any program in it would be allowed anyway."""
         subject = f"{entry.variable}={unknown.shown(entry.folder)}"
         if entry.folder in SYSTEM_FOLDERS:
@@ -117,5 +120,5 @@ class _Judge:
             anything = Invocation(f"{unknown.shown(entry.folder)}/\0", ())
             for permission in self._rules.permissions([anything], _NO_GRANTS):
                 return permission.decision(subject)
-        reason = f"Changing {entry.variable} this way hides which code runs. Leave it, and give the program's path."
+        reason = f"This {entry.variable} hides which code runs. Leave it as it is, and give full paths."
         return Decision("deny", subject, reason)

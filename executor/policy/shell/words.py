@@ -22,11 +22,11 @@ MAX_DEPTH = 32  # Real commands stay under ten, and this keeps the recursion wel
 LIVE = "\ud804"
 """Marks a brace, comma or leading tilde that was not quoted."""
 
-_PLAIN_WORD = re.compile(r"""(?:[^ \t\n;&|<>()'"\\$`*?\[{~]+|'[^']*'|"[^"\\$`]*")(?=[ \t\n;&|)]|\Z)""")
+_PLAIN_WORD = re.compile(r"""(?:(?!~)[^ \t\n;&|<>()'"\\$`*?\[{]+|'[^']*'|"[^"\\$`]*")(?=[ \t\n;&|)]|\Z)""")
 _BARE_TEXT = re.compile(r"""[^ \t\n;&|<>()'"\\$`]+""")
 _QUOTED_TEXT = re.compile(r'[^"\\$`]+')
 _INNER_TEXT = re.compile(r"""[^'"\\$`(){}\[\]<>]+""")
-_SPECIAL = re.compile(r"(?<!\ud802)(?:([*?]|\[(?=.*\]))|[{,}])", re.DOTALL)
+_MARKS = str.maketrans({each: unknown.GLOB + each for each in "*?"} | {each: LIVE + each for each in "{,}"})
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*|[0-9@*#?$!-]")
 _PARAMETER = re.compile(r"([!#]?(?:[A-Za-z_][A-Za-z0-9_]*|[0-9]+|[@*#?$!-](?![({'\"])))?")
 _OPERATOR = re.compile(r":?[-=?+]|[#%/^,:]|@.?|")
@@ -102,12 +102,9 @@ class WordReader(ABC):
         return word if self.position > start else None
 
     def _marked(self, text: str, starts_word: bool) -> str:
-        # A `[` may be closed by a later piece of the word, as in `[$x]` or `["a"]`.
-        tail = "]" if self.at(("'", '"', "\\", "$", "`")) else ""
-        if len(text) > 4096:  # Looking for each bracket's end would be slow.
-            text = text.replace("[", unknown.GLOB + "[")
-        text = _SPECIAL.sub(lambda match: (unknown.GLOB if match[1] else LIVE) + match[0], text + tail)
-        text = text.removesuffix(tail)
+        # A `[` is a wildcard only if something closes it, perhaps a later piece of the word, as in `[$x]`.
+        end = len(text) if self.at(("'", '"', "\\", "$", "`")) else text.rfind("]") + 1
+        text = (text[:end].replace("[", unknown.GLOB + "[") + text[end:]).translate(_MARKS)
         return LIVE + text if starts_word and text[0] == "~" else text
 
     def _quote_or_expansion(self, parts: list[Part]) -> None:
@@ -237,7 +234,7 @@ class WordReader(ABC):
                     return parts
                 open_brackets += (character == opener) - (character == closer)
                 parts.append(character)
-        self.fail(f"a {closer} is missing")
+        return self.fail(f"a {closer} is missing")
 
 
 def _unescaped(match: re.Match[str]) -> str:

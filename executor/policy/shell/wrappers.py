@@ -1,4 +1,4 @@
-"""Finds the commands that a program starts because of its arguments: `env`, `xargs`, `find -exec`, `sh -c`."""
+"""Finds what a program starts because of its arguments, as with `env`, `xargs`, `find -exec` and `sh -c`."""
 
 import re
 import shlex
@@ -9,17 +9,20 @@ from msgspec import Struct
 
 from executor.policy import unknown
 from executor.policy.commands.arguments import Arguments, parse_arguments, program_name, syntax_of
-from executor.policy.commands.programs import GIT_COMMAND_SETTINGS, JOINING_WRAPPERS, PROGRAMS, SHELLS
+from executor.policy.commands.programs import GIT_COMMAND_SETTINGS, JOINING_WRAPPERS, SHELLS
+from executor.policy.commands.syntax import OWN
+from executor.policy.commands.syntaxes import SYNTAXES
 from executor.policy.patterns import absolute, is_within
-from executor.policy.shell.effects import Run
+from executor.policy.shell.effects import Run, UnknownProgram
 from executor.policy.shell.expansion import Expander
 from executor.policy.shell.state import Shell
 
 _FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
 _STARTERS = frozenset(
-    key.split()[0] for key, syntax in PROGRAMS.items() if syntax.runs or syntax.wraps is not None
+    key.split()[0] for key, syntax in SYNTAXES.items() if syntax.runs or syntax.wraps is not None
 )
-_STARTERS |= SHELLS | {"find"}
+_STARTERS = (_STARTERS | SHELLS | {"find"}) - {"builtin", "command", "exec"}
+_FIND_TESTS = frozenset(re.findall(r"-\w+", SYNTAXES["find"].options))
 
 
 class Input(Struct):
@@ -42,10 +45,10 @@ class Unwrapper(Expander, ABC):
             reason = (
                 "The program's name is known only at run time. Write the name itself, or run `bash FILE`."
             )
-            self.refuse(" ".join(argv), reason)
+            self.found(UnknownProgram(tuple(argv), reason))
             return
         self.depth += 1
-        self.step(1 + len(argv) // 100)
+        self.step(1 + len(argv) // 5)
         name = program_name(argv[0].rpartition("/")[2])
         for folder in shell.folders:
             run = Run(tuple(argv), folder, "program", shell.parent)
@@ -61,14 +64,14 @@ class Unwrapper(Expander, ABC):
             return
         parsed = parse_arguments(name, words)
         syntax = syntax_of(parsed.key)
-        if any(
-            unknown.WORDS in word or unknown.GLOB in word for word in words[: len(words) - len(parsed.rest)]
+        options = "".join(words[: len(words) - len(parsed.rest)])
+        if (syntax.wraps is not None or name in SHELLS) and (
+            unknown.WORDS in options or unknown.GLOB in options
         ):
-            if syntax.wraps is not None or name in SHELLS:
-                self.leave_to_gate(name, "What this starts depends on words known only at run time")
+            self.leave_to_gate(name, "What this starts depends on words known only at run time")
         if syntax.runs and parsed.open_ended:
             self.leave_to_gate(name, "A word known only at run time could be an option that runs a command")
-        for folder in parsed.values(syntax_of(name).folder):
+        for folder in parsed.flags.get(OWN + syntax_of(name).folder, ()):
             child.folders = (absolute(unknown.as_one_word(folder), child.folders[0]),)
         for option in syntax.runs.split():
             for text in parsed.values(option):
@@ -76,7 +79,7 @@ class Unwrapper(Expander, ABC):
         if name in SHELLS:
             self._shell(name, parsed, child, stdin)
         elif name == "git":
-            self._git_settings(parsed, words, child)
+            self._git_settings(parsed, child)
         elif name == "tar":
             for action in parsed.values("--checkpoint-action"):
                 self.run_in_sh(action.partition("exec=")[2], child)
@@ -88,10 +91,10 @@ class Unwrapper(Expander, ABC):
         if not all(unknown.known_start(word) or word == unknown.NUMBER for word in parsed.rest[:skipped]):
             self.leave_to_gate(key, "What this starts depends on words known only at run time")
         if key == "env" and (lines := parsed.values("-S")):
-            if re.search(r"[\\$#]", lines[0]) or lines[1:] or len(parsed.flags) > 1:
+            if re.search(r"[\\$#]", lines[0]) or lines[1:] or parsed.has("-C"):
                 self.refuse("env -S", "Its text cannot be read. Give env the words one by one.")
             else:
-                self.program(["env", *self._split(lines[0]), *command], child, stdin)
+                self.program(["env", *_split(lines[0]), *command], child, stdin)
             return
         while (
             key in ("env", "sudo")
@@ -108,24 +111,15 @@ class Unwrapper(Expander, ABC):
             self.program(["sh", "-c", *command[1:]], child, stdin)
         elif key in JOINING_WRAPPERS and not parsed.has("-x"):
             self.run_in_sh(" ".join(command), child)
-        elif key == "uv run" and (parsed.has("-m") or "".join(command[:1]).endswith(".py")):
-            self.program(
-                ["python", *(["-m", *parsed.values("-m")] if parsed.has("-m") else []), *command],
-                child,
-                stdin,
-            )
+        elif key == "uv run" and parsed.has("-m"):
+            self.program(["python", "-m", *parsed.values("-m"), *command], child, stdin)
+        elif key == "uv run" and "".join(command[:1]).endswith(".py"):
+            self.program(["python", *command], child, stdin)
         elif command:
             self.program(command, child, stdin)
 
-    def _split(self, text: str) -> list[str]:
-        try:
-            return shlex.split(text)
-        except ValueError:
-            return [unknown.WORDS]
-
     def _find(self, words: Sequence[str], child: Shell) -> None:
         position = 0
-        takes_value = parse_options("find")
         while position < len(words):
             word = words[position]
             position += 1
@@ -150,21 +144,21 @@ class Unwrapper(Expander, ABC):
                 if command:
                     self.program(command, inner, None)
                 position = end + 1
-            elif word in takes_value and unknown.WORDS not in "".join(words[position : position + 1]):
+            elif word in _FIND_TESTS and unknown.WORDS not in "".join(words[position : position + 1]):
                 position += 1
 
     def _shell(self, name: str, parsed: Arguments, child: Shell, stdin: Stdin) -> None:
         child.posix = name == "sh"
         child.functions = child.functions if name == "bash" else {}
         operands = parsed.rest[1:] if parsed.rest[:1] and parsed.rest[0] == "-" else parsed.rest
-        if any(map(parsed.has, ("-i", "-l", "-k", "-H", "-O", "--rcfile"))) or name in ("zsh", "ksh"):
+        if parsed.has("-i", "-l", "-k", "-H", "-O", "--rcfile") or name in ("zsh", "ksh"):
             self.leave_to_gate(name, "This shell reads start-up files or has a syntax of its own")
         if parsed.has("-c"):
             child.arguments = [
                 unknown.as_one_word(word) if unknown.GLOB in word else word for word in operands[2:]
             ]
             self.run_text("".join(operands[:1]).replace(unknown.GLOB, unknown.TEXT), child)
-        elif not (parsed.has("--version") or parsed.has("--help")):
+        elif not parsed.has("--version", "--help"):
             from_stdin = parsed.has("-s") or not operands
             self.script_file(["/dev/stdin", *operands] if from_stdin else operands, child, stdin)
 
@@ -177,18 +171,18 @@ class Unwrapper(Expander, ABC):
             else:
                 self.run_text(stdin.text, shell)
         elif is_within(path, "/dev") or is_within(path, "/proc"):
-            reason = "A shell cannot take its commands from a pipe. Write them out, or save them and run `bash FILE`."
-            self.refuse(" ".join(shell.parent.argv if shell.parent else argv), reason)
+            reason = "A shell may not take its commands from a pipe. Save them, then run `bash FILE`."
+            self.found(UnknownProgram(shell.parent.argv if shell.parent else ("source", *argv), reason))
         elif unknown.is_known(argv[0]):
             for folder in shell.folders:
                 self.found(Run((absolute(argv[0], folder), *argv[1:]), folder, "script", shell.parent))
         else:
             self.leave_to_gate(argv[0], "The script's name is known only at run time")
 
-    def _git_settings(self, parsed: Arguments, words: Sequence[str], child: Shell) -> None:
-        if parsed.has("--config-env") or parsed.values("--exec-path"):
+    def _git_settings(self, parsed: Arguments, child: Shell) -> None:
+        if parsed.has("--config-env", "--exec-path"):
             self.leave_to_gate("git", "This option can make git run other programs")
-        for setting in parsed.flags.get("^-c", ()):
+        for setting in parsed.flags.get(OWN + "-c", ()):
             name, _, value = setting.partition("=")
             name = name.lower()
             if not unknown.is_known(name):
@@ -197,24 +191,27 @@ class Unwrapper(Expander, ABC):
                 self.run_in_sh(value[1:], child)
             elif name.startswith("alias."):
                 called = [name[6:]] == [word.lower() for word in parsed.operands[:1]]
-                self.program(["git", *self._split(value), *(parsed.rest[1:] if called else ())], child, None)
+                self.program(["git", *_split(value), *(parsed.rest[1:] if called else ())], child, None)
             elif re.fullmatch(GIT_COMMAND_SETTINGS, name) and value not in ("true", "false"):
                 self.run_in_sh(value, child)
 
 
-def parse_options(program: str) -> set[str]:
-    return {option[:-1] for option in PROGRAMS[program].options.split()}
+def _split(text: str) -> list[str]:
+    try:
+        return shlex.split(text)
+    except ValueError:
+        return [unknown.WORDS]
 
 
 def _xargs_command(parsed: Arguments, command: list[str]) -> list[str]:
-    if parsed.has("--version") or parsed.has("--help"):
+    if parsed.has("--version", "--help"):
         return []
     command = command or ["echo"]
-    if not (parsed.has("-I") or parsed.has("-i")):
+    if not parsed.has("-I", "-i"):
         return [*command, unknown.WORDS]
     for placeholder in parsed.values("-I") + (parsed.values("-i") or ["{}"] * parsed.has("-i")):
         if not unknown.is_known(placeholder):
             return [command[0], unknown.WORDS]
         command = [word.replace(placeholder or "\0", unknown.TEXT) for word in command]
     # A later -n or -L cancels the replacement, and the input is appended after all.
-    return [*command, unknown.WORDS] if any(map(parsed.has, ("-n", "-L", "-l"))) else command
+    return [*command, unknown.WORDS] if parsed.has("-n", "-L", "-l") else command
