@@ -5,8 +5,10 @@ import enum
 import fcntl
 import functools
 import inspect
+import io
 import json
 import os
+import pickle
 import socket
 import sys
 import traceback
@@ -16,7 +18,11 @@ from pathlib import Path
 from typing import Any
 
 _MODULE = "tools"
-_KEPT_CHARACTERS = 60_000  # Of a result's start and of its end. Escaped, both fit in one request.
+# A result's start and end, escaped, and the variables together fit in one request.
+_KEPT_CHARACTERS = 50_000
+_VARIABLE_BYTES = 256 * 1024
+
+_as_loaded: dict[str, bytes] = {}
 
 
 def main() -> None:
@@ -36,7 +42,9 @@ def main() -> None:
         head, rest = text[:_KEPT_CHARACTERS], text[_KEPT_CHARACTERS:]
         tail = rest[-_KEPT_CHARACTERS:]
         fields = {"ok": ok, "head": head, "tail": tail, "skipped": len(rest) - len(tail)}
-        reply = json.dumps(fields, ensure_ascii=False).encode(errors="replace")
+        reply = json.dumps(fields | {"variables": _changed_variables()}, ensure_ascii=False).encode(
+            errors="replace"
+        )
 
 
 def _exchange(reply: bytes) -> bytes:
@@ -52,7 +60,7 @@ def _exchange(reply: bytes) -> bytes:
 def _attempt(message: dict[str, Any]) -> tuple[bool, str | None]:
     os.environ.update(message["secrets"])
     try:
-        module = sys.modules.get(_MODULE) or _load(base64.b64decode(message["source"]), message["file"])
+        module = sys.modules.get(_MODULE) or _load(message)
         result = _call(getattr(module, message["name"]), message["arguments"])
         if result is None or isinstance(result, str):
             return True, result
@@ -65,15 +73,43 @@ def _attempt(message: dict[str, Any]) -> tuple[bool, str | None]:
         return False, f"{type(error).__name__}: {error}{place}"
 
 
-def _load(source: bytes, file: str) -> types.ModuleType:
+def _load(message: dict[str, Any]) -> types.ModuleType:
     module = sys.modules[_MODULE] = types.ModuleType(_MODULE)
-    module.__file__ = file
+    module.__file__ = message["file"]
     try:
-        exec(compile(source, file, "exec"), vars(module))
+        exec(compile(base64.b64decode(message["source"]), message["file"], "exec"), vars(module))
     except BaseException:
         del sys.modules[_MODULE]
         raise
+    _as_loaded.update((name, _pickled(value)) for name, value in vars(module).items())
+    if message["variables"]:
+        vars(module).update(pickle.loads(base64.b64decode(message["variables"])))
     return module
+
+
+def _changed_variables() -> str:
+    """The host keeps these, unread, for the process that takes over if this one or its container ends."""
+    variables = dict(vars(sys.modules[_MODULE])) if _MODULE in sys.modules else {}
+    changed = {
+        name: value for name, value in variables.items() if _pickled(value) not in (b"", _as_loaded.get(name))
+    }
+    return base64.b64encode(_pickled(changed)).decode()
+
+
+class _BoundedBuffer(io.BytesIO):
+    def write(self, data: Any) -> int:
+        if self.tell() + len(data) > _VARIABLE_BYTES:
+            raise OverflowError
+        return super().write(data)
+
+
+def _pickled(value: Any) -> bytes:
+    """Empty for what is too large or cannot be pickled, such as a connection."""
+    try:
+        pickle.dump(value, buffer := _BoundedBuffer())
+    except Exception:
+        return b""
+    return buffer.getvalue()
 
 
 def _call(function: Any, arguments: dict[str, Any]) -> Any:
