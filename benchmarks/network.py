@@ -10,12 +10,13 @@ import statistics
 import tempfile
 import time
 import timeit
+from contextlib import suppress
 from pathlib import Path
 
 from executor import Executor
 from executor.secrets import Masker
 
-MEGABYTES = 1000
+MEGABYTES = 500
 BLOCK = bytes(1_000_000)
 
 
@@ -23,7 +24,7 @@ def serve(listener):
     """Sends as many megabytes as the path says, or takes an upload."""
     while True:
         client, _ = listener.accept()
-        with client, client.makefile("rb") as incoming:
+        with suppress(ConnectionError), client, client.makefile("rb") as incoming:
             method, path, _ = incoming.readline().split()
             while incoming.readline().strip():
                 pass

@@ -34,7 +34,7 @@ class Masker:
         """Mask this value from now on, unless it is too short to tell from ordinary text."""
         with self._adding:
             self._labels.add(label)
-            self._known.add(value, label)
+            self._known.add(value.encode(errors="replace").decode(), label)
 
     def mask(self, text: str) -> str:
         """The text without its secrets. Line breaks stay, so line numbers hold."""

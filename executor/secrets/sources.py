@@ -82,7 +82,7 @@ class Secrets(Masker):
         elif source.argv:
             data = self._run(source, source.argv)
         elif value := os.environ.get(source.env or ""):
-            return value
+            return os.fsencode(value).decode()
         else:
             raise _unusable(source, f"{source.env} is not set. Export it, or take it out of the policy")
         return data.decode("utf-8-sig").rstrip("\r\n")

@@ -2,7 +2,6 @@
 
 import base64
 import json
-import os
 import re
 import string
 from array import array
@@ -67,22 +66,21 @@ class KnownValues:
 
 def _spellings(value: str) -> set[str]:
     """The value as JSON and URLs spell it, and the tokens within a value that is a whole document."""
-    text = os.fsencode(value).decode(errors="replace")
-    in_json = json.dumps(text, ensure_ascii=False)[1:-1]
+    in_json = json.dumps(value, ensure_ascii=False)[1:-1]
     return {
         value,
         in_json,
         in_json.replace("/", "\\/"),
         re.sub("[<>&]", lambda match: f"\\u{ord(match[0]):04x}", in_json),  # Go, and so Terraform
-        json.dumps(text)[1:-1],
-        quote_plus(text),
-        *(quote(text, safe) for safe in ("", "/", "!*'()")),
+        json.dumps(value)[1:-1],
+        quote_plus(value),
+        *(quote(value, safe) for safe in ("", "/", "!*'()")),
         *(re.findall(r"(?=[A-Za-z+]{0,23}[0-9])[A-Za-z0-9+/]{24,}", value) if len(value.split()) > 1 else ()),
     }
 
 
 def _encodings(value: str) -> set[str]:
-    data = os.fsencode(value)
+    data = value.encode()
     forms = {data.hex(), base64.b64encode(data).decode(), base64.b64encode(data + b"\n").decode()}
     # Within longer data a value starts at one of three alignments. These characters depend on it alone.
     for offset, first in enumerate((0, 2, 3)):

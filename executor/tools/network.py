@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator
+from ipaddress import ip_address
 from typing import TYPE_CHECKING
 
 from executor.policy.decision import Decision
@@ -30,20 +31,18 @@ class Gateway:
         self._list = "bash" if role == "tools" else role
         self._listed = run.policy.destinations(self._list)
         self._numbers = run.service(_connection_numbers)
-        loopback = any(is_loopback(_first_host(destination)) for destination in self._listed)
+        loopback = any(map(_loopback_in, self._listed))
         self.env = proxy_variables(loopback=loopback, certificates=bool(self._listed))
 
     def attach(self, channel: Channel) -> None:
         # Go, and so Terraform, never sends a request for a loopback address to a proxy.
-        ports = {
-            Target(host, port): None
-            for destination in self._listed
-            if self._role == "terraform"
-            and is_loopback(host := _first_host(destination))
-            and host != "localhost"
+        ports = [
+            Target(host, port)
+            for destination in (self._listed if self._role == "terraform" else ())
+            if (host := _loopback_in(destination)) not in ("", "localhost")
             for port in destination.ports or ()
-        }
-        open_proxy(channel, self, list(ports), certificates() if self._listed else b"")
+        ]
+        open_proxy(channel, self, ports, certificates() if self._listed else b"")
 
     def allows(self, target: Target) -> bool:
         named = self._run.policy.check_host(target.host, target.port, self._list)
@@ -111,6 +110,10 @@ def _connection_numbers(run: Run) -> Iterator[int]:
     return itertools.count(1)
 
 
-def _first_host(destination: Destination) -> str:
+def _loopback_in(destination: Destination) -> str:
+    """The loopback name or address that an entry lists, if any."""
     listed = destination.host
-    return listed if isinstance(listed, str) else str(next(iter(listed.hosts())))
+    if isinstance(listed, str):
+        return listed if is_loopback(listed) else ""
+    usual = (ip_address("127.0.0.1"), ip_address("::1"), listed.network_address)
+    return next((str(address) for address in usual if address.is_loopback and address in listed), "")

@@ -26,7 +26,7 @@ class Proxy:
     def __init__(self, loop: Loop, channel: Channel) -> None:
         self.loop = loop
         self.channel = channel
-        self._listeners: list[_socket.socket] = []
+        self._listeners: dict[int, _socket.socket] = {}
         self._connections: dict[int, Connection] = {}
         self._last_id = 0
         channel.on("stream", self._receive)
@@ -37,11 +37,14 @@ class Proxy:
         if certificates:
             with open(fields["bundle"], "wb") as bundle, open(_IMAGE_CERTIFICATES, "rb") as own:
                 bundle.write(own.read() + certificates)
-        for address, port in fields["listen"]:
-            listener = _new_socket(address)
-            listener.bind((address, port))
+        for index, (address, port) in enumerate(fields["listen"]):
+            try:
+                listener = _new_socket(address)
+                listener.bind((address, port))
+            except OSError:
+                continue  # Such as ::1 without IPv6. A client is then refused, as on the host.
             listener.listen(1024)
-            self._listeners.append(listener)
+            self._listeners[index] = listener
         self._watch_listeners()
         return {}, b""
 
@@ -52,11 +55,11 @@ class Proxy:
     def _watch_listeners(self) -> None:
         """At the limit, further clients wait in the kernel's queue."""
         full = sum(id % 2 == 0 for id in self._connections) >= self._most_streams
-        for listener in self._listeners:
+        for listener in self._listeners.values():
             self.loop.watch(listener.fileno(), None if full else self._accept)
 
     def _accept(self) -> None:
-        for index, listener in enumerate(self._listeners):
+        for index, listener in self._listeners.items():
             try:
                 client = _socket.socket(fileno=listener._accept()[0])  # type: ignore[attr-defined]
             except OSError:

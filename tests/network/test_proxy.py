@@ -196,22 +196,30 @@ def test_http_get_gives_status_time_and_a_bounded_body(start, site, new_site, se
     assert other.requests == []
 
 
-def test_terraform_reaches_its_http_backend_and_the_shell_does_not(start, site, workspace):
-    (workspace / "main.tf").write_text(f"""
-        terraform {{
-          backend "http" {{ address = "{site.url}/state" }}
-        }}
-        resource "null_resource" "marker" {{}}
-    """)
+def test_terraform_and_the_shell_have_separate_lists(
+    start, site, new_site, certificate, names, monkeypatch, workspace
+):
+    backend = new_site(certificate)
+    names["wiki.corp.test"] = ["127.0.0.1"]
+    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    named = f"wiki.corp.test:{backend.server_port}"
     executor = start(
         "extends: terraform\ncommands: {allow: [curl]}\nterraform: {backends: [http]}\n"
-        f"network: {{terraform: ['{site.authority}']}}"
+        f"network: {{terraform: ['{named}', '{backend.authority}'], allow: ['{site.authority}', shell.test]}}"
     )
-    result = executor.call("terraform", action="apply")
+
+    def apply_with_state_at(url):
+        settings = f'terraform {{\n backend "http" {{\n address = "{url}"\n retry_max = 0\n }}\n}}\n'
+        folder = workspace / str(len(list(workspace.iterdir())))
+        folder.mkdir()
+        (folder / "main.tf").write_text(settings + 'resource "terraform_data" "marker" {}')
+        return executor.call("terraform", action="apply", dir=folder.name)
+
+    result = apply_with_state_at(f"https://{named}/state")
     assert result.ok, result.output
-    assert json.loads(site.stored["/state"])["resources"][0]["name"] == "marker"
+    assert json.loads(backend.stored["/state"])["resources"][0]["name"] == "marker"
     assert set(recorded(executor, "tool")) == {("terraform",)}
-    site.requests.clear()
-    for options in ("", "--noproxy ''"):
-        assert not executor.call("bash", command=f"curl -sf {options} {site.url}/state").ok
-    assert site.requests == []
+    assert "shell.test:443" in apply_with_state_at("https://shell.test/state").denied[0]
+    backend.requests.clear()
+    assert executor.call("bash", command=f"curl -s {backend.url}/state").denied
+    assert backend.requests == []
