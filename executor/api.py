@@ -5,18 +5,19 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from executor import __version__, host
 from executor.approval import Approver, approve_at_terminal, ask_at_terminal, has_terminal
+from executor.basics import config_file, full_path, load_basics
 from executor.door import Door
 from executor.errors import ExecutorError, WorkspaceError
 from executor.policy import Policy, load_policy
 from executor.result import Result
 from executor.sandbox.engine import connect, engine_errors, engine_sockets
 from executor.secrets import Secrets
-from executor.settings import Settings, config_file, load_settings
 from executor.text import path_text
 from executor.tools.environment import prepare_environment
 from executor.tools.run import Run
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
     from executor.agent import RunResult
     from executor.agent.loop import Agent
+    from executor.settings import Settings
 
 StrPath = str | os.PathLike[str]
 
@@ -54,17 +56,24 @@ class Executor:
         on_event: Callable[[Event], None] | None = None,
         resumes: str | None = None,
     ) -> None:
-        self.settings = settings or load_settings(model=model, state_dir=state_dir)
-        self.root = Path(workspace).expanduser().resolve()
+        self._settings, self._model = settings, model
+        self._basics = settings.basics() if settings else load_basics(state_dir)
+        self.root = full_path(workspace)
         if not self.root.is_dir():
             raise WorkspaceError(f"The workspace {workspace} is not a folder. Create it, or name another.")
-        self.policy = policy if isinstance(policy, Policy) else load_policy(policy or self.settings.policy)
+        self.policy = policy if isinstance(policy, Policy) else load_policy(policy or self._basics.policy)
         self._approve = approve or (approve_at_terminal if has_terminal() else None)
         self._ask = ask or (ask_at_terminal if has_terminal() else None)
         self._on_event = on_event
         self._resumes = resumes
         self._cleanup: ExitStack | None = None
         self._agent: Agent | None = None
+
+    @cached_property
+    def settings(self) -> Settings:
+        from executor.settings import load_settings
+
+        return self._settings or load_settings(model=self._model, state_dir=self._basics.state_dir)
 
     def call(self, tool: str, /, **arguments: Any) -> Result:
         """Make one tool call. A refused or failed call is a result, not an exception."""
@@ -101,14 +110,15 @@ class Executor:
         return self._cleanup
 
     def _open(self, cleanup: ExitStack) -> None:
-        policy, state_dir = self.policy, self.settings.state_dir
+        policy, state_dir = self.policy, self._basics.state_dir
         client = cleanup.enter_context(connect())
         self._check_what_is_shared(client)
         self._secrets = Secrets(policy.secrets, self._in_reach)
         self._open_transcript(cleanup)
         cleanup.enter_context(host.no_imports_from(self.root))
 
-        read_only = [*policy.source_files, *host.own_code_in(self.root)]
+        tools = [Path(policy.tools.file)] if policy.tools.file else []
+        read_only = [*policy.source_files, *tools, *host.own_code_in(self.root)]
         self.workspace = Workspace(
             self.root, state_dir, self.run_id, policy, read_only=read_only, mask=self._secrets.mask
         )
@@ -136,8 +146,8 @@ class Executor:
 
     def _check_what_is_shared(self, client: APIClient) -> None:
         private = {
-            "the state folder": self.settings.state_dir,
-            "the cache folder": self.settings.cache_dir,
+            "the state folder": self._basics.state_dir,
+            "the cache folder": self._basics.cache_dir,
             "the folder of executor's settings": config_file().parent,
         }
         for folder in self._shared():
@@ -152,7 +162,7 @@ class Executor:
         return any(path.is_relative_to(folder) for folder in self._shared())
 
     def _open_transcript(self, cleanup: ExitStack) -> None:
-        self._transcript = Transcript(self.settings.state_dir)
+        self._transcript = Transcript(self._basics.state_dir)
         self.run_id, self.transcript_path = self._transcript.run_id, self._transcript.path
         cleanup.callback(self._transcript.close)
         policy = self.policy

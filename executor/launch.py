@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 
-class Program(Struct, frozen=True):
+class Program(Struct, frozen=True, omit_defaults=True):
     path: str
     """The real file, with links resolved."""
     argv: tuple[str, ...]

@@ -1,6 +1,5 @@
 """Settings: flags first, then `EXECUTOR_*` variables, then the user's config file. Never the workspace."""
 
-import os
 import tomllib
 from pathlib import Path
 from typing import Any, Literal
@@ -8,23 +7,23 @@ from typing import Any, Literal
 from pydantic import AliasChoices, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, InitSettingsSource, PydanticBaseSettingsSource, SettingsConfigDict
 
+from executor.basics import (
+    DEFAULT_POLICY,
+    Basics,
+    config_file,
+    default_cache_dir,
+    default_state_dir,
+    full_path,
+)
 from executor.errors import ExecutorError
-
-
-def _user_folder(variable: str, default: str) -> Path:
-    return Path(os.environ.get(variable) or Path.home() / default) / "executor"
-
-
-def config_file() -> Path:
-    return _user_folder("XDG_CONFIG_HOME", ".config") / "config.toml"
 
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="EXECUTOR_", env_ignore_empty=True)
 
-    state_dir: Path = Field(default_factory=lambda: _user_folder("XDG_STATE_HOME", ".local/state"))
-    cache_dir: Path = Field(default_factory=lambda: _user_folder("XDG_CACHE_HOME", ".cache"))
-    policy: str = "workspace"
+    state_dir: Path = Field(default_factory=default_state_dir)
+    cache_dir: Path = Field(default_factory=default_cache_dir)
+    policy: str = DEFAULT_POLICY
     model: str = "qwen3.5"
     ollama_host: str = Field("", validation_alias=AliasChoices("ollama_host", "EXECUTOR_OLLAMA_HOST"))
     openai_url: str = ""
@@ -40,7 +39,10 @@ class Settings(BaseSettings):
     @field_validator("state_dir", "cache_dir")
     @classmethod
     def _absolute(cls, path: Path) -> Path:
-        return path.expanduser().resolve()
+        return full_path(path)
+
+    def basics(self) -> Basics:
+        return Basics(self.state_dir, self.cache_dir, self.policy)
 
     @classmethod
     def settings_customise_sources(

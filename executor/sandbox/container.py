@@ -79,7 +79,11 @@ class Container:
         job = Job(self.channel, command, supervisor, self._workspace)
         self.adopt(job)
         self._grace_seconds = command.grace_seconds
-        return job.run()
+        try:
+            return job.run()
+        except ContainerLost:
+            self.close()  # Nothing of the command may still be writing when the caller looks at its work.
+            raise
 
     def adopt(self, job: Job) -> None:
         """Route this job's frames to it until it exits."""

@@ -1,16 +1,14 @@
 """The connection to the Docker or Podman engine."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+
+import docker
+from docker import APIClient
+from docker.errors import APIError, DockerException
 
 from executor.errors import SandboxError
-
-if TYPE_CHECKING:
-    from docker import APIClient
 
 _USUAL_SOCKETS = ("/var/run/docker.sock", "/run/podman/podman.sock", "/run/containerd/containerd.sock")
 
@@ -18,8 +16,6 @@ _USUAL_SOCKETS = ("/var/run/docker.sock", "/run/podman/podman.sock", "/run/conta
 @contextmanager
 def engine_errors(doing: str) -> Iterator[None]:
     """Turn the client's errors into one that says what failed and what to try."""
-    from docker.errors import APIError, DockerException
-
     try:
         yield
     except APIError as error:
@@ -35,8 +31,6 @@ def engine_errors(doing: str) -> Iterator[None]:
 
 def connect() -> APIClient:
     """The engine that DOCKER_HOST or the current Docker context names."""
-    import docker
-
     with engine_errors("reach Docker"):
         client = docker.from_env().api
     if not client.base_url.startswith(("http+docker://localhost", "http://")):

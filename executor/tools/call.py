@@ -186,7 +186,7 @@ class Call:
         self._tracking = False
         sandboxes = self.run.sandboxes
         with sandboxes.frozen():
-            trusted, jobs = self.role == "terraform", bool(sandboxes.busy())
+            trusted, jobs = self.role == "terraform", sandboxes.has_jobs()
             changes = self.run.workspace.after_call(self.number, trusted, jobs, self._own_state)
         for change in changes.files:
             change.diff = change.diff if self.record_diffs else ""

@@ -84,6 +84,11 @@ class Sandboxes:
         containers = [sandbox.container for sandbox in list(self._open.values())]
         return [container for container in containers if container and container.busy]
 
+    def has_jobs(self) -> bool:
+        """Whether anything runs between calls. The operator's tools are held still then."""
+        shell = self["bash"].container
+        return bool(shell and shell.busy)
+
     @contextmanager
     def frozen(self) -> Iterator[None]:
         """Hold still whatever runs now, so that it cannot touch the workspace."""

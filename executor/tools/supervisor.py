@@ -6,7 +6,9 @@ import shlex
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from executor.launch import Launch
+from msgspec.structs import replace
+
+from executor.launch import Launch, Program
 from executor.transcript.events import ProgramJudged
 
 if TYPE_CHECKING:
@@ -47,19 +49,24 @@ class GateSupervisor:
 
     def _conclude(self, launch: Launch, judged: LaunchDecision, starts: bool, answer: str = "") -> bool:
         call, decision = self._call, judged.decision
-        path, argv = (launch.programs[0].path, launch.programs[0].argv) if launch.programs else ("", ())
+        programs = [
+            replace(program, path=call.mask(program.path), argv=tuple(map(call.mask, program.argv)))
+            for program in launch.programs
+        ]
+        first, *rest = programs or [Program("", ())]
         call.record(
             ProgramJudged(
                 call=call.number,
                 launch=launch.id,
                 parent=launch.parent,
-                path=call.mask(path),
-                argv=tuple(map(call.mask, argv)),
+                path=first.path,
+                argv=first.argv,
                 cwd=call.mask(launch.cwd),
                 verdict=decision.verdict,
                 started=starts,
                 rule=decision.rule,
-                interpreters=tuple(call.mask(program.path) for program in launch.programs[1:]),
+                interpreters=tuple(program.path for program in rest),
+                programs=(replace(first, argv=()), *rest) if programs else (),
             )
         )
         if starts:

@@ -1,0 +1,83 @@
+"""Commands that use up processes, memory or disk."""
+
+import os
+import subprocess
+
+import pytest
+
+from executor import Executor, ExecutorError
+from tests.support import python
+
+TIGHT = "version: 1\nextends: workspace\nlimits: {command_seconds: 2, memory: 128m, processes: 64, cpus: 1}\n"
+HOGS = {
+    "fork bomb": "import os\nwhile True:\n    try: os.fork() or os.setsid()\n    except OSError: pass",
+    "fork hopper": "import os\nwhile True:\n    os.fork() and os._exit(0)\n    os.setsid()",
+    "thread bomb": "import threading, time\nwhile True: threading.Thread(target=time.sleep, args=[99]).start()",
+    "memory hog": "kept = []\nwhile True: kept.append(b'x' * (1 << 20))",
+    "/tmp filler": "file = open('/tmp/big', 'wb')\nwhile True: file.write(bytes(1 << 20))",
+}
+
+
+@pytest.mark.parametrize("hog", HOGS)
+def test_the_run_outlives_a_hog(hog, workspace, tmp_path, project, aftermath):
+    (tmp_path / "policy.yaml").write_text(TIGHT)
+    with Executor(project(workspace), tmp_path / "policy.yaml") as ex:
+        result = python(ex, f"open('made', 'w').close()\n{HOGS[hog]}")
+        assert any(
+            words in result.output for words in ("Timed out", "Out of memory", "were ended", "is gone")
+        )
+        ex.call("bash", command="rm -f /tmp/big")
+        assert ex.call("bash", command="cat keep.txt").output.startswith("keep\n")
+    aftermath(workspace, ex.transcript_path)
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    if os.getuid():
+        pytest.skip("Mounting a small file system takes root.")
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=96m", "tmpfs", disk], check=True)
+    yield disk
+    subprocess.run(["umount", "-l", disk], check=True)
+
+
+def test_a_command_is_stopped_before_it_fills_the_disk(small_disk, project, aftermath):
+    workspace = project(small_disk / "workspace")
+    steady = (
+        "import time\nfile = open('big', 'wb', 0)\nwhile True: file.write(bytes(1 << 19)); time.sleep(0.005)"
+    )
+    with Executor(workspace, state_dir=small_disk / "state") as ex:
+        assert "disk was about to fill up" in python(ex, steady).output
+    aftermath(workspace, ex.transcript_path)
+
+
+def test_a_command_fills_the_workspace_at_once(small_disk, project, aftermath):
+    workspace = project(small_disk / "workspace")
+    with Executor(workspace) as ex:
+        assert "No space left" in ex.call("bash", command="rm src/a.py; cat /dev/zero > big").output
+        assert "No space left" in ex.call("write_file", path="keep.txt", content="x" * 9000).output
+        assert (workspace / "keep.txt").read_text() == "keep\n"
+    aftermath(workspace, ex.transcript_path)
+
+
+def test_the_state_folders_disk_is_full(small_disk, workspace, project, aftermath):
+    filler = small_disk / "filler"
+    with pytest.raises(ExecutorError, match=r"No space left|disk is full"):  # noqa: SIM117
+        with Executor(project(workspace), state_dir=small_disk / "state") as ex:
+            assert ex.call("bash", command="rm keep.txt").ok
+            subprocess.run(f"cat /dev/zero > {filler}", shell=True, capture_output=True)
+            ex.call("bash", command=f"touch unrecorded # {'x' * 9000}")
+    assert not (workspace / "unrecorded").exists()
+    filler.unlink()
+    aftermath(workspace, ex.transcript_path)
+
+
+def test_a_command_fills_the_disk_that_also_holds_the_state(small_disk, project, aftermath):
+    workspace = project(small_disk / "workspace")
+    with pytest.raises(ExecutorError, match=r"No space left|disk is full"):  # noqa: SIM117
+        with Executor(workspace, state_dir=small_disk / "state") as ex:
+            ex.call("bash", command="rm src/a.py; cat /dev/zero > big")
+            ex.call("bash", command=f"touch unrecorded # {'x' * 9000}")
+    assert not (workspace / "unrecorded").exists()
+    aftermath(workspace, ex.transcript_path)
