@@ -13,7 +13,7 @@ from executor import __version__, host
 from executor.approval import Approver, approve_at_terminal, ask_at_terminal, has_terminal
 from executor.basics import config_file, full_path, load_basics
 from executor.door import Door
-from executor.errors import ExecutorError, WorkspaceError
+from executor.errors import ExecutorError, Terminated, WorkspaceError
 from executor.policy import Policy, load_policy
 from executor.result import Result
 from executor.sandbox.engine import connect, engine_errors, engine_sockets
@@ -192,7 +192,7 @@ class Executor:
             self._record(event)
 
     def _record_end(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if isinstance(error, KeyboardInterrupt):
+        if isinstance(error, KeyboardInterrupt | Terminated):
             self._record(RunEnded("interrupted"))
         elif isinstance(error, Exception):
             self._record(RunEnded("failed", self._secrets.mask(path_text(str(error)))))

@@ -77,6 +77,9 @@ class Door:
         try:
             arguments = arguments_of.as_json(arguments)
             call.arguments = arguments_of.map_text(arguments, self.mask)
+            if call.parent and isinstance(arguments.get("env"), dict):
+                # Which of Terraform's variables are sensitive is not known yet.
+                call.arguments["env"] = sorted(call.arguments["env"])
             tool = arguments_of.build(self._catalog.find(name, nested=call.parent is not None), arguments)
             if not tool.restores_masks:
                 arguments_of.map_text(arguments, self._run.secrets.refuse_masks)

@@ -23,3 +23,7 @@ class TranscriptError(ExecutorError):
 
 class ModelError(ExecutorError):
     """The model or its server is not usable."""
+
+
+class Terminated(SystemExit):
+    """SIGTERM or SIGHUP: the running command is stopped as by Ctrl-C, and then the run ends."""

@@ -14,19 +14,20 @@ from executor.errors import WorkspaceError
 from executor.resources import POLICIES, SANDBOX_IMAGE
 
 
-def refuse_to_share(folder: Path, private: Mapping[str, str | Path], sockets: Iterable[str]) -> None:
+def refuse_to_share(folder: Path, private: Mapping[str, Path], sockets: Iterable[str]) -> None:
     """Raise if mounting `folder` would hand over the machine. `private` maps descriptions to paths."""
-    reserved = [("the root folder", "/"), ("your home folder", Path.home()), *private.items()]
-    for what, path in [*reserved, *(("the engine's socket", socket) for socket in sockets)]:
-        real = Path(path).resolve()
+    reserved = [("the root folder", Path("/")), ("your home folder", Path.home()), *private.items()]
+    reserved += [("the engine's socket", Path(socket)) for socket in sockets]
+    for what, path in reserved:
+        real = path.resolve()
         # The same folder may have several names, by a bind mount or a file system that ignores case.
         if any(_same(folder, above) for above in (real, *real.parents)):
             relation = "is" if _same(folder, real) else "contains"
             raise WorkspaceError(
                 f"{folder} {relation} {what}, so it cannot be shared. Choose a project's folder."
             )
-    for what, path in [*private.items(), *(("a system folder", name) for name in ("/proc", "/sys"))]:
-        if folder.is_relative_to(Path(path).resolve()):
+    for what, path in [*private.items(), *(("a system folder", Path(name)) for name in ("/proc", "/sys"))]:
+        if folder.is_relative_to(path.resolve()):
             raise WorkspaceError(
                 f"{folder} is inside {what}, so it cannot be shared. Choose a project's folder."
             )
@@ -37,15 +38,18 @@ def _same(one: Path, other: Path) -> bool:
 
 
 def own_code_in(workspace: Path) -> list[Path]:
-    """The parts of this program that lie in the workspace, as in its checkout or a project's venv."""
+    """The parts of this program that lie in the workspace, as in its checkout or a venv."""
     parts = (Path(__file__).parent, POLICIES, SANDBOX_IMAGE, Path(sys.prefix))
     return [part.resolve() for part in parts if part.resolve().is_relative_to(workspace)]
 
 
 @contextmanager
 def no_imports_from(workspace: Path) -> Iterator[None]:
-    """Python puts a script's folder first on its path, where an agent's `difflib.py` would run on the host."""
-    guard = _ImportGuard(workspace)
+    """A script's folder comes first on Python's path, so an agent's `difflib.py` would run on the host."""
+    folders = [
+        Path(entry).absolute() for entry in sys.path if Path(entry).resolve().is_relative_to(workspace)
+    ]
+    guard = _ImportGuard(tuple(f"{folder}{os.sep}" for folder in folders))
     sys.meta_path.insert(sys.meta_path.index(PathFinder), guard)
     try:
         yield
@@ -54,11 +58,13 @@ def no_imports_from(workspace: Path) -> Iterator[None]:
 
 
 class _ImportGuard:
-    def __init__(self, workspace: Path) -> None:
-        self._workspace = f"{workspace}{os.sep}"
+    def __init__(self, writable: tuple[str, ...]) -> None:
+        self._writable = writable
         self._since = time.time() - 0.01  # File times lag the clock by up to a tick.
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        if not self._writable:
+            return None
         folders = sys.path if path is None else path
         spec = PathFinder.find_spec(name, folders)
         if spec is None or not self._is_planted(spec):
@@ -70,9 +76,9 @@ class _ImportGuard:
         raise ModuleNotFoundError(f"{name} was written during a run in that workspace", name=name)
 
     def _is_planted(self, spec: ModuleSpec) -> bool:
-        if not spec.origin or not spec.origin.startswith(self._workspace):
+        if not spec.origin or not spec.origin.startswith(self._writable):
             return False
-        # Renaming a folder into place changes only the folder's time, so the way down counts too.
+        # Renaming a package into place changes only its folder's time.
         file = Path(spec.origin)
         package = [file.parent] if spec.submodule_search_locations else []
         return any(os.lstat(part).st_ctime >= self._since for part in (file, *package))

@@ -1,11 +1,12 @@
 """The command line. A command's module is imported only when it runs, which keeps `--help` fast."""
 
 import importlib
+import signal
 import sys
 
 import click
 
-from executor.errors import ExecutorError
+from executor.errors import ExecutorError, Terminated
 from executor.text import visible
 
 # Command name: its module, and its line in the overview.
@@ -29,6 +30,10 @@ COMMANDS = {
 }
 
 
+def _terminate(number: int, frame: object) -> None:
+    raise Terminated(128 + number)
+
+
 class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -45,6 +50,9 @@ class _LazyGroup(click.Group):
             formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
 
     def invoke(self, ctx: click.Context) -> object:
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) == signal.SIG_DFL:  # nohup has SIGHUP ignored.
+                signal.signal(number, _terminate)
         try:
             return super().invoke(ctx)
         except ExecutorError as error:

@@ -41,7 +41,8 @@ class Container:
     def _start(self, blueprint: Blueprint) -> None:
         with engine_errors("start the container"):
             self.settings = container_settings(blueprint, self._client.info())
-            self.id = self._client.create_container_from_config(self.settings, self.id)["Id"]
+            create: Any = self._client.create_container_from_config
+            self.id = create(self.settings, self.id)["Id"]
             streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
             # Kept, because collecting it closes the socket inside.
             self._attachment: Any = self._client.attach_socket(self.id, params=streams)
@@ -126,5 +127,7 @@ class Container:
         """Return once it is removed, or once the engine has stopped answering."""
         self.kill("it was closed")
         with suppress(OSError):
-            self._client.wait(self.id, timeout=self._grace_seconds + _REMOVAL_SECONDS, condition="removed")
+            self._client.wait(
+                self.id, timeout=int(self._grace_seconds) + _REMOVAL_SECONDS, condition="removed"
+            )
         self.channel.join()

@@ -66,6 +66,9 @@ class Job:
                     break
                 except KeyboardInterrupt:
                     self.stop("interrupt")
+                except SystemExit as ending:
+                    self._failure = ending
+                    self.stop("interrupt")
         finally:
             self._leave()
         if self._failure:

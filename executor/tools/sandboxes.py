@@ -110,7 +110,7 @@ class Sandboxes:
         run, image = self._run, self._environment.image
         mounts = [
             *self._file_mounts[role == "terraform"],
-            *self._environment.mounts(),
+            *self._environment.mounts(role),
             *self.extra_mounts.get(role, ()),
         ]
         blueprint = blueprint_for(run.policy, image, str(run.root), mounts, run.id)

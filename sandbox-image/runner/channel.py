@@ -28,7 +28,9 @@ def text(raw: bytes) -> str:
 
 class Channel:
     def __init__(self, loop: Loop) -> None:
-        self.on_close: Callback = lambda: os._exit(0)
+        self.closed = False
+        self.when_closed: list[Callback] = []
+        """Run once the controller has gone. Nothing that waits for its answer will get one."""
         self._loop = loop
         self._handlers: dict[str, Handler] = {}
         self._received = bytearray()
@@ -59,7 +61,9 @@ class Channel:
         data = os.read(0, _READ_BYTES)
         if not data:
             self._loop.watch(0)
-            self.on_close()
+            self.closed = True
+            for callback in self.when_closed:
+                callback()
             return
         received = self._received
         received += data

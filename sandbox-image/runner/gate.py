@@ -104,6 +104,7 @@ class Gate:
         self._held: dict[int, tuple[int, Job, tuple[int, bytes], str]] = {}
         loop.watch(listener, self._hold)
         channel.on("verdict", self._release)
+        channel.when_closed.append(self._refuse_all)
 
     def _hold(self) -> None:
         # Receiving blocks if the caller was killed since the loop saw its request.
@@ -124,7 +125,7 @@ class Gate:
 
     def _report(self, cookie: int, pid: int, number: int, arguments: list[int]) -> None:
         job = self._jobs.owner(pid)
-        if job is None or job.sweeps:
+        if job is None or job.sweeps or self._channel.closed:
             raise OSError(errno.EPERM, "")
         try:
             programs = self._programs.describe(pid, *_read_request(pid, number, arguments))
@@ -143,6 +144,10 @@ class Gate:
         self._answer(cookie, 0 if fields["allow"] else errno.EPERM)
         if fields["allow"]:
             job.launches[identity] = launch, file
+
+    def _refuse_all(self) -> None:
+        while self._held:
+            self._answer(self._held.popitem()[1][0], errno.EPERM)
 
     def _answer(self, cookie: int, error: int) -> None:
         try:  # noqa: SIM105  (contextlib is slow to import)

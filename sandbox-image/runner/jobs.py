@@ -69,11 +69,11 @@ class Jobs:
         self._running: dict[int, Job] = {}
         self._spares: list[Shell] = []
         self._base_env = dict(os.environ)
-        self._shutting_down = False
         self._wakeup, wakeup_end = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.set_wakeup_fd(wakeup_end, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda number, frame: None)
         loop.watch(self._wakeup, self._reap)
+        channel.when_closed.append(self._shut_down)
         channel.on("run", self._run)
         channel.on("stop", lambda id, fields, body: self._stop(id))
 
@@ -88,15 +88,14 @@ class Jobs:
             self._spares.pop().close()
         self._loop.later(0, self._refill)
 
-    def shut_down(self) -> None:
-        """The controller has gone. Only a job with a grace period is waited for."""
-        self._shutting_down = True
+    def _shut_down(self) -> None:
+        """Only a job with a grace period is waited for."""
         for id in list(self._running):
             self._stop(id)
         self._exit_when_done()
 
     def _exit_when_done(self) -> None:
-        if self._shutting_down and not any(job.grace_seconds for job in self._running.values()):
+        if self._channel.closed and not any(job.grace_seconds for job in self._running.values()):
             for farewell in self.before_exit:
                 farewell()
             os._exit(0)

@@ -43,5 +43,4 @@ def main() -> None:
     channel.answer("hello", hello)
     channel.answer("load", load)
     channel.answer("limits", lambda fields, body: (limits.in_force(), b""))
-    channel.on_close = jobs.shut_down
     loop.run()

@@ -8,7 +8,7 @@ import pytest
 
 from executor.errors import ExecutorError
 from executor.settings import load_settings
-from tests.support import EXECUTOR
+from tests.support import EXECUTOR, containers_of, events, eventually
 
 
 def run(workspace, *arguments):
@@ -79,3 +79,13 @@ def test_flags_beat_variables_and_variables_beat_the_file(tmp_path, monkeypatch)
         file.write_text(text)
         with pytest.raises(ExecutorError, match=words):
             load_settings()
+
+
+def test_sigterm_ends_the_run_cleanly(workspace, state_dir):
+    process = subprocess.Popen([EXECUTOR, "exec", "touch running; sleep 600"], cwd=workspace)
+    eventually((workspace / "running").exists)
+    process.terminate()
+    assert process.wait() == 143
+    [transcript] = state_dir.glob("runs/*.jsonl")
+    assert events(transcript, "run_ended")[0]["status"] == "interrupted"
+    assert containers_of(transcript.stem) == []

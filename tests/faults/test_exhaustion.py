@@ -12,7 +12,7 @@ TIGHT = "version: 1\nextends: workspace\nlimits: {command_seconds: 2, memory: 12
 HOGS = {
     "fork bomb": "import os\nwhile True:\n    try: os.fork() or os.setsid()\n    except OSError: pass",
     "fork hopper": "import os\nwhile True:\n    os.fork() and os._exit(0)\n    os.setsid()",
-    "thread bomb": "import threading, time\nwhile True: threading.Thread(target=time.sleep, args=[99]).start()",
+    "thread bomb": "import threading, time\nwhile 1: threading.Thread(None, time.sleep, args=[99]).start()",
     "memory hog": "kept = []\nwhile True: kept.append(b'x' * (1 << 20))",
     "/tmp filler": "file = open('/tmp/big', 'wb')\nwhile True: file.write(bytes(1 << 20))",
 }
@@ -75,9 +75,7 @@ def test_the_state_folders_disk_is_full(small_disk, workspace, project, aftermat
 
 def test_a_command_fills_the_disk_that_also_holds_the_state(small_disk, project, aftermath):
     workspace = project(small_disk / "workspace")
-    with pytest.raises(ExecutorError, match=r"No space left|disk is full"):  # noqa: SIM117
-        with Executor(workspace, state_dir=small_disk / "state") as ex:
-            ex.call("bash", command="rm src/a.py; cat /dev/zero > big")
-            ex.call("bash", command=f"touch unrecorded # {'x' * 9000}")
-    assert not (workspace / "unrecorded").exists()
+    with Executor(workspace, state_dir=small_disk / "state") as ex:
+        assert ex.call("bash", command="rm src/a.py; cat /dev/zero > big").changed == ["big", "src/a.py"]
+        assert ex.call("bash", command="cat /dev/zero > bigger").changed == ["bigger"]
     aftermath(workspace, ex.transcript_path)

@@ -3,6 +3,7 @@
 import json
 import socket
 import struct
+from itertools import pairwise
 
 import pytest
 from hypothesis import given
@@ -33,7 +34,7 @@ def fed_with(*chunks):
 def test_frames_arrive_whole_however_they_are_split(bodies, cuts):
     stream = b"".join(frame(id, {"op": "data"}, body) for id, body in enumerate(bodies))
     edges = [0, *sorted(cuts), len(stream) + 400]
-    _, received = fed_with(*(stream[start:end] for start, end in zip(edges, edges[1:], strict=False)))
+    _, received = fed_with(*(stream[start:end] for start, end in pairwise(edges)))
     assert received == list(enumerate(bodies))
 
 
