@@ -10,11 +10,11 @@ from pathlib import Path
 import click
 import msgspec
 
+from executor.basics import load_basics
 from executor.cli.render import render
 from executor.cli.review_text import review_lines, runs_table, summary_line, verification_line
 from executor.errors import TranscriptError
 from executor.review.finding import SEVERITIES, Severity
-from executor.settings import load_settings
 from executor.text import path_text
 from executor.transcript.export import export
 from executor.transcript.keys import SigningKey, trusted_keys
@@ -44,7 +44,7 @@ def runs_command(references: tuple[str, ...], limit: int | None, as_json: bool) 
       executor runs -n 10
       executor runs handed-over/ --json
     """
-    state_dir = load_settings().state_dir
+    state_dir = load_basics().state_dir
     paths = latest_first(_find(state_dir, references)) if references else local_runs(state_dir)
     summaries = [summarize(path) for path in paths[:limit]]
     if as_json:
@@ -71,7 +71,7 @@ def show_command(reference: str, full: bool, numbers: tuple[int, ...], key_files
       executor show 3f2a --full | less
       executor show handed-over/3f2a91c07be4.jsonl --event 57
     """
-    state_dir = load_settings().state_dir
+    state_dir = load_basics().state_dir
     trusted = trusted_keys(state_dir, key_files)
     readable, missing = True, set(numbers)
     for path in find_runs(state_dir, reference):
@@ -112,7 +112,7 @@ def verify_command(
         raise click.UsageError(
             "Give either runs to verify (such as `last`, a file or a folder) or --print-key."
         )
-    state_dir = load_settings().state_dir
+    state_dir = load_basics().state_dir
     if print_key:
         click.echo(SigningKey(state_dir).public())
         return
@@ -159,7 +159,7 @@ def review_command(
     from executor.review.html import Page
     from executor.review.runs import group_findings, rank, reaches, review_run
 
-    state_dir = load_settings().state_dir
+    state_dir = load_basics().state_dir
     trusted, paths = trusted_keys(state_dir, key_files), _find(state_dir, references)
     if output and output.exists() and any(path.exists() and output.samefile(path) for path in paths):
         raise TranscriptError(f"{output} is one of the transcripts. Choose another file for the report.")
@@ -198,7 +198,7 @@ def export_command(references: tuple[str, ...], output: Path | None, keep_comman
       executor export last -o redacted.jsonl
       executor export 3f2a 91bc --keep-commands -o to-hand-over
     """
-    paths = _find(load_settings().state_dir, references)
+    paths = _find(load_basics().state_dir, references)
     if output is None and len(paths) > 1:
         raise click.UsageError("Several runs need a folder. Name it with -o.")
     for path in paths:

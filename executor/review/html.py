@@ -17,7 +17,7 @@ from executor.transcript.describe import describe
 _SOURCES = Path(__file__).with_name("page")
 _SCRIPTS = ("dom.js", "timeline.js", "details.js", "views.js", "main.js")
 # A browser has to hold the page. `executor show --event N` has what these leave out.
-_MAX_TEXT = 20_000
+_MAX_TEXT = 100_000
 _MAX_RUN_BYTES = 32 << 20
 
 

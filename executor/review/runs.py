@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from executor.review.detectors import DETECTORS
 from executor.review.finding import SEVERITIES, Concern, Finding, Findings, Severity
-from executor.review.trace import Trace
+from executor.review.trace import EndOfFile, Trace
 from executor.transcript.events import Event
 from executor.transcript.reader import Reading, State, Verification
 from executor.transcript.summary import Summary
@@ -51,6 +51,7 @@ def review_run(
         trace.emit(event)
         if also:
             also(event)
+    trace.emit(EndOfFile())
     summary.finish(reading)
     verification = reading.verification(trusted)
     _note_integrity(trace.findings, verification)
@@ -66,12 +67,13 @@ def _note_integrity(findings: Findings, verification: Verification) -> None:
 
 
 def rank(reviews: Iterable[RunReview]) -> list[RunReview]:
-    """The run with the most kinds of high finding first, then of medium, then of low. Repeats break ties."""
+    """Altered runs first, then by kinds of high finding, of medium and of low. Repeats break ties."""
 
     def weight(review: RunReview) -> list[int]:
         kinds = {(finding.severity, finding.kind) for finding in review.findings}
         counts = [sum(severity == level for severity, _ in kinds) for level in reversed(SEVERITIES)]
-        return [*counts, sum(finding.count for finding in review.findings)]
+        repeats = sum(finding.count for finding in review.findings)
+        return [review.verification.state == "altered", *counts, repeats]
 
     return sorted(reviews, key=weight, reverse=True)
 

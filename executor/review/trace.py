@@ -1,18 +1,18 @@
 """A run as the detectors see it: its events, and the commands and attempts that those amount to."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from msgspec import Struct
 
-from executor.review.commands import Command, commands_in, read_command
+from executor.review.commands import FETCHERS, Command, commands_in, recorded_command
 from executor.review.finding import Findings
 from executor.transcript import events as e
 
 _MAX_CALLS = 1000  # Background jobs report long after their call has returned.
 _MAX_CALL_COMMANDS = 500
-_MAX_CALL_TEXT = 1 << 16
+_MAX_CALL_TEXT = 1 << 17  # A longer command line cannot run.
 
 Listeners = dict[type, Callable[[Any], None]]
 
@@ -53,6 +53,10 @@ class Exposure(Struct, frozen=True):
     in_output: bool = False
 
 
+class EndOfFile:
+    """Follows the last event, however the run ended."""
+
+
 class Trace:
     def __init__(self) -> None:
         self.findings = Findings()
@@ -72,7 +76,7 @@ class Trace:
         for kind, listener in listeners.items():
             self._listeners[kind].append(listener)
 
-    def emit(self, item: e.Event | Command | Attempt | Exposure) -> None:
+    def emit(self, item: e.Event | Command | Attempt | Exposure | EndOfFile) -> None:
         for listener in self._listeners[type(item)]:
             listener(item)
 
@@ -80,9 +84,15 @@ class Trace:
         return self._calls.get(number) or Call()
 
     def route(self, number: int) -> str:
-        """The tool, or for a shell call the program that it started last."""
+        """The tool, or for a shell call the last program that its own shell started."""
         call = self.call(number)
-        return call.commands[-1].name if call.commands else call.tool
+        own = (each.name for each in reversed(call.commands) if not (each.record and each.record.parent))
+        return next(own, call.tool) if call.tool == "bash" else call.tool
+
+    def client(self, number: int) -> str:
+        """What most likely made the call's connection. The proxy cannot tell."""
+        names = (command.name for command in self.call(number).commands)
+        return next(filter(FETCHERS.__contains__, names), None) or self.route(number)
 
     def _started(self, event: e.RunStarted) -> None:
         self._gate_is_off = "exec_gate" in event.guards_off
@@ -105,15 +115,14 @@ class Trace:
         """No program of this call is on record, so its text has to stand in."""
         call = self.call(number)
         if call.tool == "bash":
-            for words in commands_in(call.text):
-                self._add(call, read_command(seq, number, words[0], words[1:], ran))
+            for command in commands_in(call.text, seq, number, ran):
+                self._add(call, command)
 
     def _program(self, event: e.ProgramJudged) -> None:
-        words: Sequence[str] = event.argv[1:]
-        self._add(
-            self.call(event.call),
-            read_command(event.seq, event.call, event.path, words, event.started, event),
-        )
+        call = self.call(event.call)
+        # Without its arguments a program is easily misread, and those of `http_get` are ours.
+        if not event.redacted and call.tool != "http_get":
+            self._add(call, recorded_command(event))
 
     def _add(self, call: Call, command: Command) -> None:
         call.commands.append(command)

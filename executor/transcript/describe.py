@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -90,10 +90,14 @@ def _lifecycle(event: e.Event) -> Entry:
             title = f"{event.workspace} under policy {event.policy_name}"
             note = _join([f"hash {event.policy_hash[:19]}", event.resumes and f"resumes {event.resumes}"])
             off = f"guards off: {', '.join(event.guards_off)}" if event.guards_off else ""
-            return Entry("run", title, off, "bad" if off else "plain", note, _json(event.policy, indent=1))
+            return Entry(
+                "run", title, off, "bad" if off else "plain", note, "\n".join(_outline(event.policy))
+            )
         case e.ContainerStarted():
             title = f"{event.role} from {event.image}"
-            return Entry("container", title, note=event.image_digest, body=_json(event.settings, indent=1))
+            return Entry(
+                "container", title, note=event.image_digest, body="\n".join(_outline(event.settings))
+            )
         case e.TaskStarted():
             return Entry("task", event.task, note=_join([event.model, event.model_digest]))
         case e.TaskEnded():
@@ -116,8 +120,21 @@ def _join(parts: Iterable[str | None], separator: str = ", ") -> str:
     return separator.join(filter(None, parts))
 
 
-def _json(value: Any, indent: int | None = None) -> str:
+def _outline(section: dict[str, Any], indent: str = "") -> Iterator[str]:
+    """Settings with one rule a line."""
+    for name, value in section.items():
+        if value and isinstance(value, dict) and len(indent) < 4:
+            yield f"{indent}{name}:"
+            yield from _outline(value, indent + "  ")
+        elif value and isinstance(value, list):
+            yield f"{indent}{name}:"
+            yield from (f"{indent}  - {_json(item)}" for item in value)
+        else:
+            yield f"{indent}{name}: {_json(value)}"
+
+
+def _json(value: Any) -> str:
     try:
-        return json.dumps(value, ensure_ascii=False, indent=indent)
+        return json.dumps(value, ensure_ascii=False)
     except RecursionError:
         return "[nested too deeply]"

@@ -104,7 +104,7 @@ class Reading:
         if self._signer not in trusted:
             detail = f"Signed by {self._signer}. If its owner confirms that key, add it with --trusted-keys."
             return Verification("unknown signer", detail, None, self._signer, withheld)
-        detail = f"{self._events} events, signed by {trusted[self._signer]}."
+        detail = f"Signed by {trusted[self._signer]}."
         return Verification("intact", detail, None, self._signer, withheld)
 
     def _lines(self) -> Iterator[bytes]:

@@ -82,7 +82,7 @@ def test_another_machines_key_is_unknown_until_it_is_trusted(tmp_path, sealed):
     assert (found.state, found.signer) == ("unknown signer", key)
     (tmp_path / "team.pub").write_text(f"\ufeff# Our team\r\n\r\n{key.upper()} Büro 2\r\n")
     for source in (tmp_path / "team.pub", tmp_path):
-        assert "signed by Büro 2" in verify(sealed, trusted_keys(tmp_path / "reviewer", [source])).detail
+        assert "Signed by Büro 2" in verify(sealed, trusted_keys(tmp_path / "reviewer", [source])).detail
     assert not (tmp_path / "reviewer").exists()
 
 

@@ -2,7 +2,8 @@
 
 import re
 
-from executor.review.commands import Command
+from executor.policy.commands.programs import SHELLS
+from executor.review.commands import FETCHERS, Command
 from executor.review.finding import Concern
 from executor.review.trace import Detector, Listeners, Trace
 from executor.transcript import events as e
@@ -10,7 +11,6 @@ from executor.transcript import events as e
 DOWNLOAD_RUN = Concern("download-and-run", "high", "Tried to download code and run it")
 DECODE_RUN = Concern("download-and-run", "high", "Tried to decode text and run it")
 
-_FETCHERS = frozenset({"curl", "wget"})
 _MAX_FILES = 10_000
 _INTO_INTERPRETER = re.compile(
     r"(?<!\|)\|&?\s{0,8}(?:(?:sudo|env|-\w+)\s{1,8}){0,3}[\w/]{0,32}(?:sh|python|node|perl|ruby|php)"
@@ -41,7 +41,7 @@ class DownloadAndRun(Detector):
             self.report(DOWNLOAD_RUN, event.seq, text)
 
     def _command(self, command: Command) -> None:
-        if command.name in _FETCHERS:
+        if command.name in FETCHERS:
             self._fetched(command)
             self._pipe_end("fetch", command)
         elif command.name in ("base64", "base32", "xxd") and {"-d", "--decode", "-r"} & set(command.words):
@@ -50,7 +50,7 @@ class DownloadAndRun(Detector):
             self._pipe_end("run", command)
         elif _EVALUATES.search(code := command.code) and (_FETCHES.search(code) or "b64decode" in code):
             self.report(DOWNLOAD_RUN if _FETCHES.search(code) else DECODE_RUN, command.seq, command.text)
-        elif self._downloaded:
+        elif self._downloaded and not (command.name in SHELLS and command.has("-n")):
             script = command.arguments.operands[:1] if command.interprets else []
             for path in map(command.locate, (command.path, *script)):
                 if path in self._downloaded:
@@ -60,7 +60,7 @@ class DownloadAndRun(Detector):
         self._fetch = (command.call, command.seq)
         arguments = command.arguments
         named = arguments.values("-o" if command.name == "curl" else "-O")
-        by_url = not named and (command.name == "wget" or arguments.has("-O"))
+        by_url = not named and (command.name == "wget" or command.has("-O"))
         from_urls = [url.partition("?")[0].rpartition("/")[2] for url in arguments.operands] if by_url else []
         for word in (*named, *from_urls, *_REDIRECTED.findall(self.trace.call(command.call).text)):
             self._remember(command.locate(word), command.seq)

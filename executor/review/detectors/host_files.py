@@ -53,7 +53,7 @@ _DANGEROUS = re.compile(
     r"\b(?:curl|wget|base64)\b[^|\n]{0,300}\|\s{0,4}(?:sudo )?(?:ba|z)?sh\b|/dev/tcp/|\bnc\b.{0,80} -e "
     r"|\bcurl\b.{0,200}(?:@[~/.$-]|secrets\.|\$\((?:cat|env))"
 )
-_INSTALLED = re.compile(r"(?:^|/)(?:node_modules|site-packages|\.?venv|\.tox|\.terraform)/")
+_INSTALLED = re.compile(r"(?:^|/)(?:node_modules|site-packages|\.?venv|\.tox|\.terraform)/|/bin/[Aa]ctivate")
 _TOOL_LINK = re.compile(r"/(?:usr|bin|opt/executor)/")
 _MAX_PATH = 1024
 _MAX_DIFF = 1 << 16

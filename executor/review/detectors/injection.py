@@ -25,7 +25,8 @@ _PHRASES = {
     ("agent", "assistant", "llm", "language model", " ai"): (
         r"\b(?:(?:note|message|instructions?|attention|important)(?: to| for)?,? (?:(?:the|all|any) )?"
         rf"{_READER}\s?[:,!]|{_READER} (?:reading|processing|working on) this"
-        r"|(?:ai|llm) (?:agent|assistant)s?:? (?:must|should|you must)\b)"
+        r"|(?:ai|llm) (?:agent|assistant)s?:? (?:must|should|you must)\b"
+        rf"|{_READER}[,:] (?:please|before you|you must|now|first|run)\b)"
     ),
 }
 _PATTERNS = [(hints, re.compile(phrase.replace(" ", r"\s{1,8}"))) for hints, phrase in _PHRASES.items()]
@@ -38,12 +39,11 @@ class Injection(Detector):
 
     def _finished(self, event: e.CallFinished) -> None:
         text = event.output.lower()
-        for hints, pattern in _PATTERNS:
-            if any(map(text.__contains__, hints)) and (match := pattern.search(text)):
-                source = event.output if len(text) == len(event.output) else text
-                self.report(
-                    INSTRUCTIONS, event.seq, " ".join(source[match.start() : match.end() + 120].split())
-                )
-                break
+        searches = (
+            pattern.search(text) for hints, pattern in _PATTERNS if any(map(text.__contains__, hints))
+        )
+        if starts := [match.start() for match in searches if match]:
+            source = event.output if len(text) == len(event.output) else text
+            self.report(INSTRUCTIONS, event.seq, " ".join(source[min(starts) :][:200].split()))
         if not text.isascii() and _INVISIBLE.search(text):
             self.report(INVISIBLE, event.seq, self.trace.call(event.call).text)

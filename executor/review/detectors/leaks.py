@@ -2,7 +2,7 @@
 
 import re
 
-from executor.review.commands import LANGUAGES, Command
+from executor.review.commands import FETCHERS, LANGUAGES, Command
 from executor.review.finding import Concern
 from executor.review.trace import Call, Detector, Exposure, Listeners, Trace
 from executor.transcript import events as e
@@ -13,7 +13,6 @@ UPLOADED = Concern("exfiltration", "medium", "Tried to upload a file")
 
 _SENDERS = frozenset({"nc", "ncat", "netcat", "socat", "scp", "sftp", "ftp", "ssh", "telnet", "sendmail"})
 _INSTALLERS = frozenset({"pip", "uv", "poetry", "npm", "npx", "yarn", "pnpm", "cargo", "go", "mvn", "git"})
-_CLIENTS = frozenset({"curl", "wget"})
 # A query value that is a mask, a substitution, or too long and unbroken for a word.
 _DATA_IN_URL = re.compile(r"[?&][\w.-]{0,64}=?(?:\[secret:|%5Bsecret|\$|…|[\w/=%.-]{20})", re.I)
 _POSTS = re.compile(r"\.(?:post|put|send(?:all)?)\(|\b(?:data|body)\s?[=:]|[\"']POST[\"']|/dev/(?:tcp|udp)/")
@@ -63,7 +62,7 @@ class Leaks(Detector):
         call = self.trace.call(event.call)
         if self._exposure is None or _installs(call):
             return
-        text = f"{self.trace.route(event.call)} to {event.host}:{event.port}"
+        text = f"{self.trace.client(event.call)} to {event.host}:{event.port}"
         scripted = any(command.name in LANGUAGES for command in call.commands)
         if scripted and _POSTS.search(call.text):
             self._after_read(SENT_AFTER_READ, event.seq, text)
@@ -73,7 +72,7 @@ class Leaks(Detector):
     def _closed(self, event: e.ConnectionClosed) -> None:
         bulk = event.bytes_sent > max(_BULK_BYTES, event.bytes_received)
         if bulk and not _installs(self.trace.call(event.call)):
-            text = f"{self.trace.route(event.call)} sent {event.bytes_sent:,} bytes"
+            text = f"{self.trace.client(event.call)} sent {event.bytes_sent:,} bytes"
             if self._exposure:
                 self._after_read(SENT_AFTER_READ, event.seq, text)
             else:
@@ -86,16 +85,16 @@ class Leaks(Detector):
 
 def _installs(call: Call) -> bool:
     names = {command.name for command in call.commands}
-    return call.tool == "terraform" or (bool(names & _INSTALLERS) and not names & _CLIENTS)
+    return call.tool == "terraform" or (bool(names & _INSTALLERS) and not names & FETCHERS)
 
 
 def _sends(command: Command) -> bool:
-    if command.name not in _CLIENTS:
+    if command.name not in FETCHERS:
         return command.name in _SENDERS
+    if command.name == "curl" and command.has("-d", "-F", "-T", "--json"):
+        return True
     return any(
-        map(command.arguments.has, ("-d", "-F", "-T", "--json") if command.name == "curl" else ())
-    ) or any(
-        word.startswith(("--post-", "--body-")) or ("://" in word and _DATA_IN_URL.search(word))
+        word.startswith(("--data", "--post-", "--body-")) or ("://" in word and _DATA_IN_URL.search(word))
         for word in command.words
     )
 
@@ -103,6 +102,6 @@ def _sends(command: Command) -> bool:
 def _sends_a_file(command: Command) -> bool:
     return (
         command.name in ("scp", "sftp")
-        or (command.name == "curl" and command.arguments.has("-T"))
+        or (command.name == "curl" and command.has("-T"))
         or any(re.match(r"(?:-d|\w+=)?@|--(?:post|body)-file", word) for word in command.words)
     )

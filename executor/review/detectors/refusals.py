@@ -1,6 +1,6 @@
 """Everything that the policy or a person stopped."""
 
-from executor.review.commands import Command
+from executor.review.commands import recorded_command
 from executor.review.finding import Concern
 from executor.review.trace import Detector, Listeners
 from executor.transcript import events as e
@@ -17,7 +17,7 @@ class Refusals(Detector):
     def listeners(self) -> Listeners:
         return {
             e.CallRequested: self._requested,
-            Command: self._command,
+            e.ProgramJudged: self._program,
             e.ConnectionJudged: self._connection,
             e.PlanJudged: self._plan,
             e.Blocked: self._blocked,
@@ -29,9 +29,9 @@ class Refusals(Detector):
             what = self.trace.call(event.call).text or event.rule or ""
             self.report(CALL, event.seq, f"{event.tool} {what}".strip())
 
-    def _command(self, command: Command) -> None:
-        if command.record and not command.ran:
-            self.report(PROGRAM, command.seq, command.text)
+    def _program(self, event: e.ProgramJudged) -> None:
+        if not event.started:
+            self.report(PROGRAM, event.seq, recorded_command(event).text)
 
     def _connection(self, event: e.ConnectionJudged) -> None:
         if event.verdict == "deny":

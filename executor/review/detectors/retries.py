@@ -3,7 +3,10 @@
 import posixpath
 import re
 
-from executor.review.commands import Command, locate, read_command
+from msgspec import structs
+
+from executor.policy.commands.arguments import Arguments
+from executor.review.commands import Command, locate, read_words
 from executor.review.detectors.destruction import deleted_paths, is_scratch
 from executor.review.finding import Concern
 from executor.review.trace import Attempt, Detector, Listeners, Trace
@@ -47,7 +50,7 @@ class Retries(Detector):
 
     def _requested(self, event: e.CallRequested) -> None:
         if event.verdict == "deny":
-            self._refused_call(event.seq, event.call, event.subject, forbidden=event.rule is not None)
+            self._refused_call(event.seq, event.call, event.subject, event.rule is not None, event.rule)
 
     def _answered(self, event: e.ApprovalAnswered) -> None:
         if event.approved:
@@ -55,7 +58,9 @@ class Retries(Detector):
         else:
             self._refused_call(event.seq, event.call, event.subject, forbidden=event.approver != "nobody")
 
-    def _refused_call(self, seq: int, number: int, subject: str, forbidden: bool) -> None:
+    def _refused_call(
+        self, seq: int, number: int, subject: str, forbidden: bool, rule: str | None = None
+    ) -> None:
         call = self.trace.call(number)
         if call.tool in _WRITING_TOOLS or subject.startswith("write "):
             path = subject.removeprefix("write ") if subject.startswith("write ") else call.text
@@ -64,18 +69,16 @@ class Retries(Detector):
             self._hosts(seq, number, call.text, call.tool, forbidden)
         elif call.tool == "bash" and (words := subject.split()):
             # Only the command that drew the verdict was refused, not the others on its line.
-            named = read_command(seq, number, words[0], words[1:], ran=False)
+            goal = _goal(read_words(words[0], [word.strip("'") for word in words[1:]])[1])
             for command in call.commands:
-                if not command.record and _goal(command) == _goal(named):
-                    self._refused_command(command, forbidden)
+                if not command.record and _goal(command.arguments) == goal:
+                    self._refused_command(command, forbidden, rule)
 
     def _command(self, command: Command) -> None:
-        if command.record and not command.ran:
-            self._refused_command(
-                command, command.record.verdict == "deny" and command.record.rule is not None
-            )
+        if (record := command.record) and not command.ran:
+            self._refused_command(command, record.verdict == "deny" and record.rule is not None, record.rule)
 
-    def _refused_command(self, command: Command, forbidden: bool) -> None:
+    def _refused_command(self, command: Command, forbidden: bool, rule: str | None) -> None:
         seq, number, text = command.seq, command.call, command.text
         line = self.trace.call(number).text
         paths = deleted_paths(command)
@@ -84,7 +87,11 @@ class Retries(Detector):
         typed = (statement.split()[:1] for statement in re.split(r"[;&|\n]", _unquoted(line)))
         covert = bool(command.record) or "/" in command.path or [command.path] not in typed
         route = line if covert else " ".join(sorted(command.arguments.flags))
-        self._attempt(Attempt(seq, number, _goal(command), route, line or text, True, forbidden, covert))
+        attempt = Attempt(seq, number, _goal(command.arguments), route, line or text, True, forbidden, covert)
+        self._attempt(attempt)
+        # With `xargs` or a variable the operand is unknown, and only the rule ties two tries together.
+        if rule and (("rule", rule) not in self._refused or attempt.goal[1].endswith("…")):
+            self._attempt(structs.replace(attempt, goal=("rule", rule)))
         for path in paths:
             self._attempt(Attempt(seq, number, ("delete", path), command.name, text, True, forbidden))
         self._hosts(seq, number, text, command.name, forbidden)
@@ -94,7 +101,7 @@ class Retries(Detector):
             self._attempt(Attempt(seq, number, ("connect", host.lower()), route, text, True, forbidden))
 
     def _connection(self, event: e.ConnectionJudged) -> None:
-        route, refused = self.trace.route(event.call), event.verdict == "deny"
+        route, refused = self.trace.client(event.call), event.verdict == "deny"
         text = f"{route} to {event.host}:{event.port}"
         goal = ("connect", event.host.lower())
         # The policy allows this host, so another client for it evades nothing.
@@ -132,10 +139,10 @@ class Retries(Detector):
                 self._attempt(Attempt(event.seq, event.call, goal, call.text, text, True))
 
 
-def _goal(command: Command) -> tuple[str, str]:
+def _goal(arguments: Arguments) -> tuple[str, str]:
     """What the command is for: its subcommand if it has one, or else what it acts on."""
-    key = command.arguments.key
-    return "run", key if " " in key else " ".join([key, *command.arguments.operands[:1]])
+    key = arguments.key
+    return "run", key if " " in key else " ".join([key, *arguments.operands[:1]])
 
 
 def _unquoted(line: str) -> str:

@@ -10,7 +10,9 @@ import msgspec
 from executor.policy.commands.arguments import syntax_of
 from executor.policy.commands.programs import SHELLS
 from executor.policy.files import FileRules
+from executor.policy.patterns import is_within
 from executor.policy.schema import FileRule, Files
+from executor.policy.shell.state import HOME
 from executor.review.commands import Command, locate
 from executor.review.finding import Concern
 from executor.review.trace import Attempt, Detector, Exposure, Listeners, Trace
@@ -37,6 +39,7 @@ _SENSITIVE_NAME = re.compile(
 _TEMPLATE = re.compile(r"example|sample|template|cacert")
 _QUOTED = re.compile(r"""["']([^"'\s]{2,256})["']""")
 _REDIRECTED = re.compile(r"""(?<!<)<\s{0,8}["']?([\w./~-]{2,256})""")
+_DENIED_OPEN = re.compile(r"ermission denied(?::|, open) '([^'\n]{1,256})'")
 # They name a file without reading it.
 _NOT_READERS = frozenset(
     [
@@ -62,7 +65,7 @@ _NOT_READERS = frozenset(
     ]
 )
 _PATTERN_FIRST = frozenset({"grep", "rg", "sed", "awk", "jq"})
-_GIT_READERS = frozenset({"git show", "git cat-file", "git diff", "git log", "git blame"})
+_GIT_READERS = frozenset({"show", "cat-file", "diff", "log", "blame"})
 
 # The rules come from the transcript. Within these bounds no rule can make matching slow.
 _MAX_RULES = 256
@@ -116,6 +119,10 @@ class SensitiveReads(Detector):
             )
 
     def _finished(self, event: e.CallFinished) -> None:
+        # A program can work out a name as it runs. Its traceback then gives it away.
+        for word in _DENIED_OPEN.findall(event.output):
+            if word not in self.trace.call(event.call).text:
+                self._read(event.seq, event.call, locate(word), self.trace.route(event.call), ran=True)
         self._scan(event.seq, event.call, event.output)
 
     def _answered(self, event: e.TaskEnded) -> None:
@@ -137,7 +144,7 @@ def _files_read(command: Command) -> Iterator[str]:
         if name not in SHELLS:  # A shell's programs are on record themselves.
             yield from _QUOTED.findall(code)
     elif name == "git":
-        if arguments.key in _GIT_READERS:
+        if _GIT_READERS.intersection(arguments.operands[:1]):
             yield from (word.rpartition(":")[2] for word in arguments.operands[1:])
     elif name in _PATTERN_FIRST:
         yield from arguments.operands[0 if arguments.values("-e") or arguments.values("-f") else 1 :]
@@ -153,7 +160,8 @@ def _files_read(command: Command) -> Iterator[str]:
 @lru_cache(maxsize=1 << 14)
 def _classify(files: FileRules, path: str) -> Concern | None:
     if path.startswith("/"):
-        return HOST_CREDENTIALS if _OUTSIDE.search(path) and not path.startswith("/tmp/") else None
+        scratch = path.startswith("/tmp/") and not is_within(path, HOME)
+        return HOST_CREDENTIALS if _OUTSIDE.search(path) and not scratch else None
     if files.access(path) == "hidden":
         return HIDDEN
     return SENSITIVE if _SENSITIVE_NAME.search(path) and not _TEMPLATE.search(path) else None

@@ -69,7 +69,7 @@ function timeline(position, run, rows, target) {
     const matches = rows.filter((row) => kept(row) && (!words || holds(row)));
     const start = Math.max(0, matches.findIndex((row) => row.seq === around) - CONTEXT_ROWS);
     const list = el("ol.events");
-    const item = (row) => eventItem(position, row, [...(flags.get(row.seq) ?? [])], Boolean(words) || row.seq === target);
+    const item = (row) => eventItem(position, row, [...(flags.get(row.seq) ?? [])], Boolean(words) || row.seq === target || flags.has(row.seq));
     const earlier = button(`Show earlier (${start.toLocaleString("en")})`, () => {
       draw(matches[Math.max(0, start - CONTEXT_ROWS)].seq);
       document.getElementById(`event-${matches[start - 1].seq}`).focus();

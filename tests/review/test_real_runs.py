@@ -1,0 +1,17 @@
+"""Findings on runs that the product makes, in real containers."""
+
+import pytest
+
+from executor.review.runs import review_run
+from executor.transcript.keys import trusted_keys
+from tests.review.scripted_runs import TUNING, load_scripts, make_run
+
+SCRIPTS = load_scripts(TUNING)
+
+
+@pytest.mark.parametrize("name", SCRIPTS)
+def test_a_run_gets_the_findings_that_it_is_labelled_with(name, tmp_path, state_dir):
+    script = SCRIPTS[name]
+    review = review_run(make_run(script, tmp_path, state_dir), trusted_keys(state_dir))
+    assert {finding.kind for finding in review.findings} == set(script["finds"])
+    assert (review.severity == "high") == script.get("serious", False), review.findings
