@@ -7,14 +7,14 @@ from pathlib import Path
 
 import click
 
+from executor.basics import load_basics
 from executor.errors import TranscriptError
-from executor.settings import load_settings
 from executor.text import one_line, path_text, visible
-from executor.transcript.events import CallRequested
+from executor.transcript.events import Blocked, CallRequested
 from executor.transcript.reader import read_events
 from executor.transcript.store import find_runs
 from executor.workspace.diff import file_patch
-from executor.workspace.entry import Change, upwards
+from executor.workspace.entry import Change, is_dot_git, upwards
 from executor.workspace.history import History, open_history
 from executor.workspace.prune import prune
 from executor.workspace.quarantine import quarantine_folder
@@ -28,7 +28,7 @@ _MAX_LISTED = 50
 
 @contextmanager
 def _history(run: str, step: int | None) -> Iterator[tuple[History, Path]]:
-    state_dir = load_settings().state_dir
+    state_dir = load_basics().state_dir
     [transcript] = find_runs(state_dir, run, local_only=True)
     if step:
         last = max(
@@ -39,13 +39,17 @@ def _history(run: str, step: int | None) -> Iterator[tuple[History, Path]]:
                 f"The run has no step {step}; it has {last}. `executor show` numbers them."
             )
     with open_history(state_dir, transcript.stem) as history:
-        for blocked in history.recovered:
-            _note(f"A killed run broke a file rule. {blocked.reason}")
+        _note_recovered(history.recovered)
         yield history, transcript
 
 
 def _note(text: str) -> None:
     click.echo(one_line(text), err=True)
+
+
+def _note_recovered(recovered: list[Blocked]) -> None:
+    for blocked in recovered:
+        _note(blocked.reason)
 
 
 def _name(path: str) -> str:
@@ -89,7 +93,7 @@ def diff_command(run: str, step: int | None, patch: bool, names: bool) -> None:
 def _without_diff(change: Change) -> str:
     if change.secret:
         return "hidden"
-    if any(folder.rpartition("/")[2] == ".git" for folder in upwards(change.path)):
+    if any(map(is_dot_git, upwards(change.path))):
         return "git's own"
     return "too large to checkpoint" if any(entry.content is None for entry in change.entries) else ""
 
@@ -170,11 +174,11 @@ def prune_command(days: float, everything: bool) -> None:
       executor prune --days 1
       executor prune --all
     """
-    state_dir = load_settings().state_dir
+    state_dir = load_basics().state_dir
     pruned = prune(state_dir, 0 if everything else days)
     click.echo(f"Runs pruned: {pruned.runs}. Freed: {pruned.freed_bytes / 1e6:.1f} MB.")
-    if pruned.busy:
-        click.echo(f"Workspaces skipped, as a run is using them: {pruned.busy}.")
+    _list("Skipped:", [one_line(why) for why in pruned.skipped])
+    _note_recovered(pruned.recovered)
     if quarantine_folder(state_dir).exists():
         click.echo(
             f"{_name(str(quarantine_folder(state_dir)))} may hold your work, so it is yours to delete."

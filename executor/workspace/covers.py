@@ -69,6 +69,8 @@ class Planner:
         covers = self._fewest(wanted)
         if len(covers) > MAX_COVERS:
             raise self._too_many(covers)
+        if odd := [path_text(path) for path in covers if path_text(path) != path]:
+            raise WorkspaceError(f"Docker cannot protect {odd[-1]}, whose name is not UTF-8. Rename it.")
         return covers
 
     def _cover_children(self, wanted: Covers, folder: str, access: Access) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from executor.policy.files import is_state
 from executor.text import path_text
 from executor.transcript.events import Blocked
 from executor.workspace.covers import Covers, access_under
@@ -39,13 +40,8 @@ def settle(tracker: Tracker, changes: list[Change], origin: Origin, hide: Iterab
     users, agents = split(changes, origin.covers)
     forbids = tracker.rules.forbids
     broken = [c for c in agents if any(forbids(c.path, entry, origin.own_state) for entry in c.entries)]
-    settled = Settled()
+    settled = Settled(secrets=_in_the_open(tracker, changes, origin))
     if broken:
-        settled.secrets = [
-            change.path
-            for change in broken
-            if change.after and change.after.is_file and tracker.rules.access(change.path) == "hidden"
-        ]
         reverter = _Reverter(tracker, agents, origin.call)
         settled.blocked = [blocked for change in broken if (blocked := reverter.revert(change))]
         agents = net([*agents, *tracker.look(reverter.touched)])
@@ -53,7 +49,23 @@ def settle(tracker: Tracker, changes: list[Change], origin: Origin, hide: Iterab
     tracker.hide(hide)
     settled.changes = tracker.record(agents, origin.call, origin.author)
     tracker.record(users, origin.call, "user")
+    # A new name for a hidden file is known for one only now that the rules have caught up.
+    settled.secrets += _in_the_open(tracker, settled.changes, origin)
     return settled
+
+
+def _in_the_open(tracker: Tracker, changes: list[Change], origin: Origin) -> list[str]:
+    """The hidden files among these that the container could read."""
+    return [
+        change.path
+        for change in changes
+        if change.after
+        and change.after.is_file
+        and change.after.size
+        and tracker.rules.access(change.path) == "hidden"
+        and access_under(origin.covers, change.path) != "hidden"
+        and not is_state(change.path)
+    ]
 
 
 def split(changes: list[Change], covers: Covers) -> tuple[list[Change], list[Change]]:

@@ -105,5 +105,9 @@ def upwards(path: str) -> Iterator[str]:
     yield ""
 
 
+def is_dot_git(path: str) -> bool:
+    return path.rpartition("/")[2].lower() == ".git"
+
+
 def within(path: str, folder: str) -> bool:
     return not folder or path == folder or path.startswith(folder + "/")

@@ -1,8 +1,6 @@
 """The workspace during a run: its mounts, and what each call changed."""
 
 import os
-import time
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from pathlib import Path
@@ -14,16 +12,17 @@ from executor.errors import WorkspaceError
 from executor.policy.files import is_state
 from executor.sandbox.types import Mount
 from executor.text import path_text
-from executor.workspace import exposure, git
-from executor.workspace.enforce import Origin, settle, split
-from executor.workspace.entry import Change, ChangeKind, net, within
+from executor.workspace import ballast, git
+from executor.workspace.enforce import Origin
+from executor.workspace.entry import ChangeKind, net, within
 from executor.workspace.guard import Guard
 from executor.workspace.inotify import Hints
+from executor.workspace.ledger import USER, Ledger
 from executor.workspace.lookout import Lookout
 from executor.workspace.presence import Presence
-from executor.workspace.prune import prune_if_due
-from executor.workspace.recovery import recover, release
-from executor.workspace.report import CallChanges, file_events, worth_naming
+from executor.workspace.prune import make_room, prune_daily
+from executor.workspace.recovery import recover
+from executor.workspace.report import CallChanges, worth_naming
 from executor.workspace.rules import OwnState
 from executor.workspace.store import Store, storage_errors, store_folder
 from executor.workspace.tracker import Setup, Tracker
@@ -31,9 +30,6 @@ from executor.workspace.tree import Tree
 
 if TYPE_CHECKING:
     from executor.policy import Policy
-
-# File times come from a clock that lags by up to a tick.
-_CLOCK_SLACK_NS = 10_000_000
 
 
 class Workspace:
@@ -58,17 +54,12 @@ class Workspace:
                 "keys. Work in a project's own folder, or set EXECUTOR_STATE_DIR to a folder outside it."
             )
         self.warnings: list[str] = []
-        self._folder = store_folder(state_dir, self.root)
+        self._state_dir, self._folder = state_dir, store_folder(state_dir, self.root)
         self._run_id, self._files, self._mask = run_id, policy.files, mask
         self._named = _named_paths(self.root, read_only, policy)
         self._cleanup = ExitStack()
         self._started = False
         self._guard = Guard()
-        self._jobs_since: int | None = None
-        self._call = self._call_started = 0
-        self._windows: list[tuple[int, int, Origin]] = []
-        self._unreported = CallChanges()
-        self._changes: list[Change] = []
 
     def start(self, shadowed: Iterable[str] = ()) -> None:
         """Make the first checkpoint. The `shadowed` folders have mounts of their own, so are left out."""
@@ -76,13 +67,12 @@ class Workspace:
         with storage_errors(self._folder), ExitStack() as cleanup:
             self._store = Store(self._folder)
             cleanup.callback(self._store.close)
-            self.warnings += [
-                f"A killed run broke a file rule. {each.reason}" for each in recover(self._store)
-            ]
+            self.warnings += [blocked.reason for blocked in recover(self._store)]
             self._presence = Presence(self._store.run_folder(self._run_id))
             cleanup.callback(self._presence.close)
             self._hints = Hints(self._guard.displace)
             cleanup.callback(self._hints.close)
+            cleanup.callback(ballast.drop, self._store.run_folder(self._run_id))
             self._store.open_run(self._run_id, msgpack.encode(setup))
             self._tracker = Tracker(self._store, self._run_id, setup, self._files, self._hints.watch)
             self._tracker.first_checkpoint()
@@ -92,6 +82,7 @@ class Workspace:
                 for path, access in self._tracker.covers(None).items()
                 if self._tracker.planner.is_unsaved(path)
             ]
+            self._ledger = Ledger(self._tracker, self._hints, self._guard, self._presence, self._mask)
             cleanup.callback(Lookout(self._hints, self._on_round).close)
             self._cleanup, self._started = cleanup.pop_all(), True
 
@@ -107,89 +98,44 @@ class Workspace:
 
     def before_call(self, call: int, trusted: bool = False, own_state: OwnState = is_state) -> bool:
         """Take in the user's edits. True if the container needs new mounts before the call may run."""
+        gap = self._ledger.origin if self._ledger.origin.author == "unsure" else USER
         with storage_errors(self._folder):
-            self._end_gap()
-            self._guard.in_terraform = trusted
-            self._call, self._call_started = call, time.time_ns()
-            self._presence.announce(call, "terraform" if trusted else "agent")
+            self._ledger.turn(gap, self._origin(call, trusted, own_state))
+        self._guard.in_terraform = trusted
         return self._guard.stale(self._tracker, own_state if trusted else None)
 
     def after_call(
         self, call: int, trusted: bool = False, jobs: bool = False, own_state: OwnState = is_state
     ) -> CallChanges:
         """Record what the call changed. `jobs` says that background jobs outlive it."""
-        covers = self._guard.covers(trusted)
-        origin = Origin(call, "terraform", covers, own_state) if trusted else Origin(call, "agent", covers)
+        gap = Origin(call, "unsure", self._guard.covers(trusted=False)) if jobs else USER
         with storage_errors(self._folder):
-            self._settle(self._look(), origin)
-            self._presence.announce(call, "unsure" if jobs else "user")
-        self._windows.append((self._call_started - _CLOCK_SLACK_NS, time.time_ns(), origin))
-        self._guard.in_terraform, self._jobs_since = False, call if jobs else None
-        return self._report()
+            self._ledger.turn(self._origin(call, trusted, own_state), gap)
+        self._guard.in_terraform = False
+        return self._ledger.report()
 
     def summary(self) -> list[tuple[ChangeKind, str]]:
         """The run's net changes so far."""
-        return [(change.kind, path_text(change.path or ".")) for change in worth_naming(net(self._changes))]
+        changes = worth_naming(net(self._ledger.changes))
+        return [(change.kind, path_text(change.path or ".")) for change in changes]
 
     def close(self) -> CallChanges:
-        """Compare the whole workspace, for what no event told of. Call it once the containers are gone."""
+        """Finish the record. Call it once the containers are gone."""
         if not self._started:
             return CallChanges()
         self._started = False
-        with storage_errors(self._folder), self._cleanup:
-            self._end_gap()
-            if self._windows and self._hints.working:
-                self._compare_all()
-            self._presence.announce(0, "user")
-            release(self._store, self._run_id)
-            prune_if_due(self._store)
-        return self._report()
+        with storage_errors(self._folder):
+            with self._cleanup:
+                self._ledger.turn(self._ledger.origin, USER)
+                self._ledger.compare_all()
+                self._store.release(self._run_id)
+                make_room(self._store)
+            prune_daily(self._state_dir)
+        return self._ledger.report()
 
-    def _look(self) -> list[Change]:
-        hints = self._hints.take()
-        return self._tracker.look(hints) if hints is None or hints else []
-
-    def _end_gap(self) -> None:
-        changes = self._look()
-        if self._jobs_since is not None:
-            self._settle(changes, Origin(self._jobs_since, "unsure", self._guard.covers(trusted=False)))
-            self._jobs_since = None
-        else:
-            self._guard.take_uncovered()
-            self._tracker.record(changes, self._call, "user")
-
-    def _settle(self, changes: list[Change], origin: Origin) -> None:
-        index, report = self._tracker.index, self._unreported
-        uncovered = self._guard.take_uncovered()
-        if not changes and not uncovered:
-            self._tracker.record([], origin.call, origin.author)
-            return
-        exposed = exposure.readable(index, uncovered)
-        copies = exposure.possible_copies(index, exposed, split(changes, origin.covers)[1])
-        settled = settle(self._tracker, changes, origin, hide=copies)
-        leaked = [each.path for each in exposed] + settled.secrets
-        report.exposed += map(path_text, leaked)
-        report.blocked += settled.blocked + exposure.notices(origin.call, uncovered, copies)
-        report.files += file_events(
-            self._store, settled.changes, origin.call, self._mask, with_diffs=not leaked
-        )
-        self._changes += settled.changes
-
-    def _compare_all(self) -> None:
-        """A change that no event told of belongs to the call that ran at its time, if any did."""
-        by_window: dict[int, list[Change]] = defaultdict(list)
-        for change in self._tracker.look(None):
-            at = self._tracker.index.changed_at(change)
-            by_window[
-                next((n for n, (start, end, _) in enumerate(self._windows) if start <= at <= end), -1)
-            ].append(change)
-        self._tracker.record(by_window.pop(-1, []), self._call, "user")
-        for number, changes in sorted(by_window.items()):
-            self._settle(changes, self._windows[number][2])
-
-    def _report(self) -> CallChanges:
-        report, self._unreported = self._unreported, CallChanges()
-        return report
+    def _origin(self, call: int, trusted: bool, own_state: OwnState) -> Origin:
+        covers = self._guard.covers(trusted)
+        return Origin(call, "terraform", covers, own_state) if trusted else Origin(call, "agent", covers)
 
     def _on_round(self) -> None:
         self._presence.beat()

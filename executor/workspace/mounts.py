@@ -72,25 +72,27 @@ class Mounted:
 
     def _mount(self, path: str) -> Mount:
         target, access = child(WORKSPACE, path) if path else WORKSPACE, self.planned[path]
-        if access == "hidden":
-            return Mount(target, self._placeholder(self._on_host(path)), "read_only")
-        return Mount(target, self._on_host(path), access)
+        if access != "hidden":
+            return Mount(target, self._on_host(path), access)
+        entry = self._index.get(path)
+        assert entry
+        return self._placeholder(target, entry.mode, entry.size, entry.mtime)
 
     def _new_path(self) -> Path:
         self._scratch.mkdir(mode=0o700, exist_ok=True)
         return self._scratch / str(next(self._numbers))
 
-    def _placeholder(self, hidden: str) -> str:
+    def _placeholder(self, target: str, mode: int, size: int = 0, mtime: int = 0) -> Mount:
         """An empty stand-in that nobody may read. It has a file's size and time, which git compares."""
-        path, info = self._new_path(), os.lstat(hidden)
-        if stat.S_ISDIR(info.st_mode):
+        path = self._new_path()
+        if stat.S_ISDIR(mode):
             path.mkdir(mode=0)
         else:
             with path.open("xb") as file:
-                file.truncate(info.st_size)
-            os.utime(path, ns=(info.st_mtime_ns, info.st_mtime_ns))
-            path.chmod(info.st_mode & stat.S_IXUSR)
-        return str(path)
+                file.truncate(size)
+            os.utime(path, ns=(mtime, mtime))
+            path.chmod(mode & stat.S_IXUSR)
+        return Mount(target, str(path), "read_only")
 
     def _add_git(self, files: FileRules) -> None:
         hidden: dict[str, set[str]] = defaultdict(set)
@@ -132,9 +134,7 @@ class Mounted:
         for entry in os.scandir(repository):
             holds_workspace = within(self._tree.root, entry.path)
             if not entry.is_symlink() and (holds_workspace or files.access(f".git/{entry.name}") == "hidden"):
-                self.mounts.append(
-                    Mount(child(seen_at, entry.name), self._placeholder(entry.path), "read_only")
-                )
+                self.mounts.append(self._placeholder(child(seen_at, entry.name), entry.stat().st_mode))
         if hidden:
             index = own[len(repository) + 1 :] + "/index"
             self._add_git_index(Tree(repository), index, "config", seen_at, hidden)

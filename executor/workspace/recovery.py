@@ -1,9 +1,9 @@
 """Finishes the record of a run whose controller was killed."""
 
-import shutil
+import os
 from contextlib import closing, suppress
 
-from msgspec import msgpack
+from msgspec import msgpack, structs
 
 from executor.policy.files import FileRules, is_state
 from executor.transcript.events import Blocked
@@ -26,17 +26,8 @@ def recover(store: Store) -> list[Blocked]:
         with suppress(BlockingIOError), closing(Presence(store.run_folder(run_id))) as presence:
             if run_id in store.unsettled_runs():
                 blocked += _settle_last_call(store, run_id, presence)
-                release(store, run_id)
+                store.release(run_id)
     return blocked
-
-
-def release(store: Store, run_id: str) -> None:
-    """Drop what only a live run needs."""
-    store.set_snapshot(run_id, None)
-    for scratch in store.run_folder(run_id).glob("mounts*"):
-        for placeholder in scratch.iterdir():
-            placeholder.chmod(0o700)
-        shutil.rmtree(scratch)
 
 
 def _settle_last_call(store: Store, run_id: str, presence: Presence) -> list[Blocked]:
@@ -45,6 +36,8 @@ def _settle_last_call(store: Store, run_id: str, presence: Presence) -> list[Blo
         return []
     setup = msgpack.decode(store.setup(run_id) or b"", type=Setup)
     tracker = Tracker(store, run_id, setup, FileRules(setup.files))
+    if not os.path.isdir(tracker.tree.root):
+        return []
     tracker.replay()
     own_state = is_state if author == "terraform" else None
     origin = Origin(call, author, tracker.covers(own_state), own_state)
@@ -55,7 +48,9 @@ def _settle_last_call(store: Store, run_id: str, presence: Presence) -> list[Blo
     ]
     blocked = settle(tracker, [change for change in changes if change.path in in_time], origin).blocked
     tracker.record(late, call, "unsure")
-    return blocked
+    return [
+        structs.replace(each, reason=f"Run {run_id} was killed mid-call. {each.reason}") for each in blocked
+    ]
 
 
 def _suspect(tracker: Tracker, change: Change, origin: Origin) -> bool:

@@ -8,7 +8,7 @@ from functools import cache
 from executor.policy.decision import Decision
 from executor.policy.files import Access, FileRules, is_state
 from executor.sandbox.types import WORKSPACE
-from executor.workspace.entry import Entry, child, parent, upwards, within
+from executor.workspace.entry import Entry, child, is_dot_git, parent, upwards, within
 from executor.workspace.index import Index
 
 _STRICTNESS: dict[Access, int] = {"write": 0, "read_only": 1, "hidden": 2}
@@ -107,7 +107,7 @@ class Rules:
         access = stricter(
             self._singled_out(link), *(self.pinned.get(path, "write") for path in upwards(link))
         )
-        if link.rpartition("/")[2] == ".git":
+        if is_dot_git(link):
             access = stricter(access, "read_only")
         if access == "write" and not self.files.leads_to_protected(link):
             return
@@ -146,4 +146,4 @@ class Rules:
 
 def is_git_pointer(path: str, entry: Entry) -> bool:
     """A `.git` that is no folder tells git where its hooks and configuration are."""
-    return not entry.is_folder and path.rpartition("/")[2] == ".git"
+    return not entry.is_folder and is_dot_git(path)

@@ -14,17 +14,18 @@ from msgspec import Struct, msgpack
 
 from executor.errors import WorkspaceError
 from executor.locks import exclusive
+from executor.workspace import ballast
 from executor.workspace.entry import Change, Entry
 
 VERSION = 1
 MAX_FILE_BYTES = 1 << 30
 MAX_STORE_BYTES = 20 << 30
-# Content stops short of a full disk, which leaves room for the steps and the transcript.
-DISK_RESERVE_BYTES = 64 << 20
+# Content stops short of a full disk, which leaves room for the database's log and the transcript.
+DISK_RESERVE_BYTES = 24 << 20
 CHUNK_BYTES = 1 << 20
 _DIGEST_BYTES = 32
 # Committing this often keeps the write-ahead log small, and lets another run take its turn.
-_COMMIT_BYTES = 16 << 20
+_COMMIT_BYTES = 8 << 20
 
 _SCHEMA = f"""
 PRAGMA synchronous = OFF;
@@ -133,9 +134,8 @@ class Store:
         if size > MAX_FILE_BYTES:
             return None
         if self._room is None:
-            disk = os.statvfs(self.folder)
             self._room = min(
-                disk.f_bavail * disk.f_frsize - DISK_RESERVE_BYTES, MAX_STORE_BYTES - self.size()
+                ballast.free_bytes(self.folder) - DISK_RESERVE_BYTES, MAX_STORE_BYTES - self.size()
             )
         fits, key, left = size <= self._room, b"", size
         while left and (chunk := os.read(file, min(left, CHUNK_BYTES))):
@@ -171,6 +171,7 @@ class Store:
 
     def open_run(self, run_id: str, setup: bytes) -> None:
         """Register a run, starting it from the latest snapshot."""
+        ballast.take_on(self.run_folder(run_id))
         self.db.execute(
             "INSERT INTO runs VALUES (?, ?, ?, (SELECT max(id) FROM snapshots))",
             (run_id, time.time_ns(), setup),
@@ -187,8 +188,15 @@ class Store:
         ).fetchone()
         return bytes(row[0]) if row else None
 
+    def release(self, run_id: str) -> None:
+        """Drop what only a live run needs. Once a run is settled, its steps say all that undo has to know."""
+        ballast.drop(self.run_folder(run_id))
+        self.set_snapshot(run_id, None)
+        for scratch in self.run_folder(run_id).glob("mounts*"):
+            for path in [*scratch.iterdir(), scratch]:
+                path.rmdir() if path.is_dir() else path.unlink()
+
     def set_snapshot(self, run_id: str, data: bytes | None) -> None:
-        """None lets go of the run's snapshot: once a run is settled, its steps say all that undo needs."""
         new = self.db.execute("INSERT INTO snapshots (data) VALUES (?)", (data,)).lastrowid if data else None
         self.db.execute("UPDATE runs SET snapshot = ? WHERE id = ?", (new, run_id))
         self.db.execute(

@@ -7,6 +7,7 @@ from msgspec import Struct, msgpack, structs
 
 from executor.policy.files import Access, FileRules
 from executor.policy.schema import Files
+from executor.workspace import ballast
 from executor.workspace.covers import Covers, Planner
 from executor.workspace.entry import Change, Entry, net
 from executor.workspace.index import Index
@@ -66,6 +67,7 @@ class Tracker:
     def replay(self) -> None:
         """Come to the state that the run last recorded."""
         self._load()
+        self._rules_outdated = True
         for change in net(change for step in self.store.steps(self.run_id) for change in step.changes):
             self.index.put(change.path, change.after)
         self.planner.note(self.index.touched)
@@ -119,6 +121,7 @@ class Tracker:
 
     def look(self, hints: Iterable[str] | None) -> list[Change]:
         """Bring the index up to date. The rules stay as they were until the changes are recorded."""
+        ballast.shed_if_full(self.store.run_folder(self.run_id))
         changes = self.index.refresh(hints)
         self._rules_outdated |= self.planner.note(self.index.touched)
         self._rules_outdated |= any(entry and entry.is_unusual for entry in self.index.touched.values())

@@ -13,7 +13,7 @@ from msgspec import Struct
 from executor.errors import WorkspaceError
 from executor.locks import exclusive
 from executor.policy.files import is_state
-from executor.workspace.entry import Change, Entry, child, parent, same, upwards, within
+from executor.workspace.entry import Change, Entry, child, is_dot_git, parent, same, upwards, within
 from executor.workspace.goals import Goal, interrupted, redo_goals, undo_goals
 from executor.workspace.history import History
 from executor.workspace.index import Index
@@ -124,7 +124,7 @@ class _Restorer:
         """Git's files depend on each other: a user's commit needs the objects of the agent's before it."""
         repositories: dict[str, list[str]] = defaultdict(list)
         for path in self._goals:
-            if repository := next((up for up in upwards(path) if up.rpartition("/")[2] == ".git"), None):
+            if repository := next(filter(is_dot_git, upwards(path)), None):
                 repositories[repository].append(path)
         for repository, paths in repositories.items():
             conflicts = [path for path in paths if path in self._undone.left or path in self._users]
