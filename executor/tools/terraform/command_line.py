@@ -15,19 +15,11 @@ VARIABLES = ("var=", "var-file=")
 LOCKING = ("lock", "lock-timeout=")
 APPLYING = (*VARIABLES, "lock-timeout=", "parallelism=", "compact-warnings", "concise", "json")
 PLANNING = (*APPLYING, "lock", "destroy", "refresh", "refresh-only", "replace=", "target=", "exclude=")
-INITIALIZING = (
-    *LOCKING,
-    "backend",
-    "backend-config=",
-    "reconfigure",
-    "upgrade",
-    "migrate-state",
-    "force-copy",
-)
+INITIALIZING = (*LOCKING, "reconfigure", "upgrade", "migrate-state", "force-copy")
 _IGNORED = ("no-color", "input", "auto-approve")
 
 _FLAGS: dict[str, tuple[str, ...]] = {
-    "init": (*INITIALIZING, *VARIABLES, "get", "lockfile="),
+    "init": (*INITIALIZING, *VARIABLES, "backend", "backend-config=", "get", "lockfile="),
     "get": ("update", *VARIABLES),
     "validate": ("json", "no-tests", *VARIABLES),
     "fmt": ("check", "diff", "list", "write", "recursive"),
@@ -57,6 +49,18 @@ _FLAGS: dict[str, tuple[str, ...]] = {
     "untaint": (*LOCKING, "allow-missing"),
     "test": (*VARIABLES, "filter=", "verbose"),
 }
+# Terraform checks the operands of the other commands itself.
+_MOST_OPERANDS = {
+    "init": 0,
+    "get": 0,
+    "plan": 0,
+    "destroy": 0,
+    "refresh": 0,
+    "apply": 1,
+    "output": 1,
+    "show": 1,
+}
+_VARIABLE = re.compile(r"TF_VAR_[^=]+")
 _FLAG = re.compile(r"--?([^=]+)(?:=(.*))?", re.DOTALL)
 _WORKSPACE_NAME = re.compile(r"\w[\w.-]*", re.ASCII)
 
@@ -113,9 +117,11 @@ def parse_command_line(
         raise ToolError(f"`{asked}` is not available here. The commands are: {', '.join(_FLAGS)}.")
     extra = [env.get("TF_CLI_ARGS", ""), env.get(f"TF_CLI_ARGS_{re.sub('[ -]', '_', command)}", "")]
     flags, operands = _split(command, [*split_words(" ".join(extra)), *rest])
+    if len(operands) > _MOST_OPERANDS.get(command, len(operands)):
+        raise ToolError(f"`{command}` does not take {operands[-1]!r}. Give a folder as dir, or with -chdir.")
     workspace = env.get("TF_WORKSPACE") or None
-    for name in (*[workspace] * bool(workspace), *(operands if command.startswith("workspace") else ())):
-        if not _WORKSPACE_NAME.fullmatch(name or ""):
+    for name in (workspace or "default", *(operands if command.startswith("workspace") else ())):
+        if not _WORKSPACE_NAME.fullmatch(name):
             raise ToolError(f"{name!r} is not a workspace name. Use letters, digits, `-` and `_`.")
     return CommandLine(
         engine=engine,
@@ -124,7 +130,7 @@ def parse_command_line(
         flags=flags,
         operands=operands,
         workspace=workspace,
-        variables={name: value for name, value in env.items() if name.startswith("TF_VAR_")},
+        variables={name: value for name, value in env.items() if _VARIABLE.fullmatch(name)},
     )
 
 

@@ -1,52 +1,52 @@
 """What each Terraform command does here."""
 
 import json
+import re
 from collections.abc import Callable
-
-from msgspec import structs
 
 from executor.policy.decision import Decision
 from executor.policy.terraform.sensitive import HIDDEN
 from executor.tools.call import Call
 from executor.tools.terraform import plans
 from executor.tools.terraform.command_line import CommandLine
+from executor.tools.terraform.container import PLAN_FILE
 from executor.tools.terraform.output import Output, Stopped
 from executor.tools.terraform.project import Project
+from executor.tools.terraform.redaction import learn_from_state, redacted, secret_json
 
-_KEPT_APART = (
-    "executor keeps .terraform and the lock file in its sandbox. Those in the workspace are unchanged.\n"
-)
+# The rest of what `init` prints is advice on a lock file that stays in the sandbox.
+_PROGRESS = re.compile(r"^(?:- |Initializing|Downloading|\w+ has been successfully).*\n", re.MULTILINE)
 
 
 def perform(call: Call, line: CommandLine) -> Output:
     try:
-        project = Project(call, line)
-        return _COMMANDS.get(line.command, _change_state)(project)
+        return _COMMANDS.get(line.command, _on_state)(Project(call, line))
     except Stopped as stopped:
         return stopped.output
 
 
-def _as_given(project: Project, *extra: str, writable: bool = False) -> Output:
+def _as_given(project: Project, *extra: str) -> Output:
     line = project.line
-    words = (*line.command.split(), "-no-color", *extra, *line.words(), *line.operands)
-    return project.run(*words, writable=[project.data] * writable, accept=None)
+    return project.run(
+        *line.command.split(), "-no-color", *extra, *line.words(), *line.operands, may_fail=True
+    )
 
 
 def _help(project: Project) -> Output:
-    return project.run(*project.line.operands, "-help", accept=None)
+    return project.run(*project.line.operands, "-help", may_fail=True)
 
 
 def _init(project: Project) -> Output:
-    output = project.prepare(backend=project.line.command == "init" and project.line.switch("backend", True))
-    return structs.replace(output, stdout=output.stdout + _KEPT_APART, summary="Terraform is initialized.\n")
+    output = project.prepare(backend=project.line.switch("backend", project.line.command == "init"))
+    return Output(stdout="".join(_PROGRESS.findall(output.stdout)), summary="Terraform is initialized.\n")
 
 
 def _fmt(project: Project) -> Output:
-    line = project.line
-    output = project.run("fmt", "-no-color", *line.words(), *line.operands, helper="diff", accept=None)
-    if output.exit_code in (0, 3) and not line.switch("diff"):
-        rewrote = line.switch("write", True) and not line.switch("check")
-        heading = "Formatted:" if rewrote else "Not formatted:"
+    line, output = project.line, _as_given(project)
+    if output.exit_code in (0, 3) and line.switch("list", True) and not line.switch("diff"):
+        heading = (
+            "Formatted:" if line.switch("write", True) and not line.switch("check") else "Not formatted:"
+        )
         output.summary = (
             f"{heading}\n{output.stdout}" if output.stdout else "The files are already formatted.\n"
         )
@@ -63,12 +63,16 @@ def _output(project: Project) -> Output:
     line = project.line
     project.prepare()
     if line.operands or line.switch("json"):
-        everything = project.run("output", "-no-color", "-json", *project.variables)
-        outputs, _ = plans.redacted_json(project, everything)
+        outputs, _ = redacted(
+            project, secret_json(project, "output", "-no-color", "-json", *project.variables)
+        )
         if not line.operands:
-            return structs.replace(everything, stdout=json.dumps(outputs, indent=2) + "\n")
-        if any(outputs.get(name, {}).get("value") == HIDDEN for name in line.operands):
-            project.require([Decision("deny", f"output {line.operands[0]}", "Its value is sensitive.")])
+            return Output(stdout=json.dumps(outputs, indent=2) + "\n")
+        value = outputs.get(line.operands[0], {}).get("value")
+        if value == HIDDEN:
+            project.refuse(Decision("deny", f"output {line.operands[0]}", "Its value is sensitive."))
+        if isinstance(value, str) and line.words() == ["-raw"]:
+            return Output(stdout=value)
     return _as_given(project)
 
 
@@ -76,41 +80,37 @@ def _show(project: Project) -> Output:
     line = project.line
     saved = plans.saved_plan(project, line.operands[0]) if line.operands else None
     if saved and line.switch("json"):
-        return Output(stdout=saved.redacted + "\n")
+        return Output(stdout=saved.redacted_json + "\n")
     project.prepare()
     if saved:
-        return project.run("show", "-no-color", *project.variables, plans.PLAN_FILE, given=saved.file)
-    state, _ = plans.redacted_json(project, plans.show_json(project))
+        return project.run("show", "-no-color", *project.variables, PLAN_FILE, plan=saved.file)
+    state = learn_from_state(project)
     return Output(stdout=json.dumps(state) + "\n") if line.switch("json") else _as_given(project)
-
-
-def _show_resource(project: Project) -> Output:
-    project.prepare()
-    plans.redacted_json(project, plans.show_json(project))
-    return _as_given(project)
 
 
 def _inspect(project: Project) -> Output:
     project.prepare()
-    return _as_given(project, *project.tests * (project.line.command == "providers"))
+    return _as_given(project, *(project.tests if project.line.command == "providers" else ()))
 
 
 def _workspace(project: Project) -> Output:
+    line = project.line
     project.prepare()
-    if project.line.command == "workspace delete":
-        selected, project.workspace = project.workspace, next(iter(project.line.operands), project.workspace)
-        plans.back_up_state(project)
-        project.workspace = selected
-    output = _as_given(project, writable=True)
-    if project.line.command in ("workspace new", "workspace select") and not output.exit_code:
+    if line.command == "workspace delete" and line.operands:
+        project.back_up_state(line.operands[0])
+    output = _as_given(project)
+    if line.command in ("workspace new", "workspace select") and not output.exit_code:
         project.choices.workspace = project.selected_workspace()
     return output
 
 
-def _change_state(project: Project) -> Output:
+def _on_state(project: Project) -> Output:
     """The commands that the policy must list by name, since no plan of theirs is judged."""
     project.prepare()
-    plans.back_up_state(project)
+    if project.line.command != "state show":
+        project.back_up_state(project.workspace)
+    if project.line.command not in ("force-unlock", "state replace-provider"):
+        learn_from_state(project)
     return _as_given(project)
 
 
@@ -122,10 +122,9 @@ _COMMANDS: dict[str, Callable[[Project], Output]] = {
     "fmt": _fmt,
     "validate": _validate,
     "plan": plans.plan,
-    **dict.fromkeys(("apply", "destroy", "refresh"), plans.apply),
     "output": _output,
     "show": _show,
-    "state show": _show_resource,
+    **dict.fromkeys(("apply", "destroy", "refresh"), plans.apply),
     **dict.fromkeys(("graph", "providers", "providers schema", "state list"), _inspect),
     **{f"workspace {name}": _workspace for name in ("list", "show", "new", "select", "delete")},
 }

@@ -18,6 +18,7 @@ PRIVATE = "/tmp/terraform"
 STEP = f"{PRIVATE}/step"
 """Emptied for each step, so that no step finds what another left: a plan, or a `~/.gitconfig`."""
 HOME = f"{STEP}/home"
+PLAN_FILE = f"{STEP}/plan"
 
 _LAUNCHER = ("/usr/bin/python3", "-I", "-S", "/opt/executor/runner/landlock.py")
 _MAX_FILE_BYTES = MAX_BODY_BYTES - (1 << 20)
@@ -93,6 +94,11 @@ class Container:
             raise failure(f"Cannot read {path}: it is a link, or larger than {_MAX_FILE_BYTES >> 20} MiB.")
         return content
 
+    def read_in_workspace(self, path: str) -> bytes:
+        """Follows links that stay in the workspace. Empty if there is no such file."""
+        real = self.resolve(path)
+        return (real and self.read(real)) or b""
+
     def write(self, path: str, content: bytes) -> None:
         self.request("write", content, path=path, seen=None, loaded=None)
 
@@ -100,17 +106,14 @@ class Container:
         self.request("terraform_empty", paths=folders)
 
     @contextmanager
-    def lent_lock(self, folder: str, lock: bytes) -> Iterator[None]:
-        """The runner puts the user's lock file back, even if the controller dies."""
+    def lend_lock(self, folder: str, lock: bytes) -> Iterator[bool]:
+        """False where the file rules forbid it. The user's file comes back even if the controller dies."""
         try:
             try:
-                self.request("terraform_lend_lock", lock, folder=folder)
-            except RunnerError as error:
-                raise failure(
-                    f"Terraform needs to write in {folder}, lock file included ({error.strerror}). "
-                    "The policy's file rules must allow that."
-                ) from error
-            yield
+                lent = bool(self.request("terraform_lend_lock", lock, folder=folder))
+            except RunnerError:
+                lent = False
+            yield lent
         finally:
             self.request("terraform_return_lock")
 

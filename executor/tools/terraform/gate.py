@@ -1,7 +1,6 @@
 """Which programs may start in Terraform's container. It holds against whatever the source check missed."""
 
 import posixpath
-from typing import Literal
 
 from msgspec import Struct, field
 
@@ -14,15 +13,15 @@ from executor.policy.terraform.patterns import provider_listed
 
 ENGINES = "/opt/executor/terraform/bin"
 MIRROR = "/opt/executor/terraform/mirror"
+_HELPERS = {"get": "git", "fmt": "diff"}
 
 
 class Judge(Struct):
     """Judges the launches of one Terraform step."""
 
     policy: Policy
+    command: str
     providers_folder: str
-    helper: Literal["git", "diff"] | None
-    """The program that this step of Terraform's own needs."""
     runs_programs: bool
     """The policy has allowed, by name, something in the configuration that runs programs."""
     seen: int = 0
@@ -59,6 +58,6 @@ class Judge(Struct):
 
     def _named(self, program: Program) -> bool:
         # Terraform asks `uname` about the machine as it starts.
-        return not {self.helper, "uname"}.isdisjoint(program.names) or all(
+        return not {"uname", _HELPERS.get(self.command)}.isdisjoint(program.names) or all(
             not set(program.names).isdisjoint(layer.terraform.programs) for layer in self.policy.layers
         )

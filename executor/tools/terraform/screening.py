@@ -21,11 +21,10 @@ from executor.policy.terraform.sources import (
 from executor.sandbox.types import WORKSPACE
 from executor.tools.terraform.container import Container, Folder
 from executor.tools.terraform.output import failure
-from executor.tools.terraform.state import ERRORED
 
 _MAX_MODULES = 2000  # Modules that each call the next twice would otherwise take for ever.
 _AUTOMATIC_VARIABLES = ("terraform.tfvars", "terraform.tfvars.json", "*.auto.tfvars", "*.auto.tfvars.json")
-_NOTABLE = (*_AUTOMATIC_VARIABLES, "terraform-provisioner-*", "tests", ERRORED)
+_NOTABLE = (*_AUTOMATIC_VARIABLES, "terraform-provisioner-*", "tests", "*.tfstate")
 
 
 class _Installed(Struct, rename="pascal"):
@@ -53,9 +52,12 @@ class Screening:
         self._workspace = workspace
         self._judged: set[tuple[str, str]] = set()
 
-    def check_workspace(self, root: Folder, tests: str | None) -> list[Decision]:
+    def check_workspace(self, root: Folder, with_tests: bool) -> list[Decision]:
         """The root module and all that it calls by a local path. Returns whatever is not allowed."""
-        if tests:
+        if with_tests and "tests" in root.names:
+            tests = self._container.resolve(f"{root.path}/tests")
+            if tests is None:
+                return [Decision("deny", "tests", "The folder leads outside the workspace.")]
             files = self._container.folder(tests, WORKSPACE, TEST_SUFFIXES).files
             root = msgspec.structs.replace(root, files=root.files + files)
         decisions = [*self._load(root), *self._walk(root.path, "", ())]
@@ -99,10 +101,12 @@ class Screening:
         for file in folder.files:
             hidden = list(self._hidden(file.real)) if file.real else []
             yield from hidden
-            if file.content is not None:
-                contents[shown(file.path)] = file.content
-            elif not hidden:
+            if hidden:
+                continue
+            if file.content is None:
                 yield Decision("deny", shown(file.path), "It is not a readable file inside the workspace.")
+            else:
+                contents[shown(file.path)] = file.content
         self.modules[folder.path] = read_module(contents, self._engine)
 
     def _enter(

@@ -8,7 +8,6 @@ from msgspec import Struct
 
 from executor.errors import WorkspaceError
 from executor.policy import Policy
-from executor.policy.decision import Decision
 from executor.policy.terraform.sources import Module
 from executor.policy.terraform.syntax import Body, SourceError, literal, parse
 from executor.sandbox.types import WORKSPACE
@@ -19,8 +18,7 @@ _WORKSPACES = "terraform.tfstate.d"
 
 
 class StatePlaceError(ValueError):
-    def __init__(self, reason: str) -> None:
-        self.decision = Decision("deny", "the local backend", reason)
+    """Local state would lie where it is not safe."""
 
 
 class StatePlace(Struct, frozen=True):
@@ -73,9 +71,8 @@ def _setting(container: Container, folder: str, text: str) -> Body:
     key, equals, value = text.partition("=")
     if equals or not text:
         return Body(((key.strip(), value),))
-    real = container.resolve(posixpath.join(folder, text))
     try:
-        return parse(text, (real and container.read(real)) or b"")
+        return parse(text, container.read_in_workspace(posixpath.join(folder, text)))
     except SourceError as error:
         raise StatePlaceError(f"{text} cannot be checked: {error}.") from error
 
@@ -90,5 +87,5 @@ def keep_copy(state: bytes, path: Path) -> None:
             os.fsync(copy.fileno())
     except OSError as error:
         raise WorkspaceError(
-            f"Cannot keep a copy of the Terraform state at {path}: {error.strerror}. Nothing was applied."
+            f"Cannot keep a copy of the Terraform state at {path}: {error.strerror}. Nothing was changed."
         ) from error
