@@ -48,7 +48,7 @@ def _in_order(names: list[str], findings: Iterator[tuple[bool | None, str]]) -> 
     except (ExecutorError, OSError) as error:
         failed = remaining.pop(0) if remaining else names[-1]
         yield Check(failed, False, str(error))
-        yield from (Check(name, None, f"Put the {failed} right first.") for name in remaining)
+        yield from (Check(name, None, f"It depends on `{failed}`.") for name in remaining)
 
 
 def _sandbox(settings: Settings, policy: Policy) -> Iterator[tuple[bool | None, str]]:
@@ -82,7 +82,8 @@ class _RefuseAll:
 
 
 def _probe_workspace(container: Container, folder: Path) -> tuple[bool, str]:
-    container.run(Command(": > probe", _PROBE_SECONDS, 1024), _RefuseAll())
+    if container.run(Command(": > probe", _PROBE_SECONDS, 1024), _RefuseAll()).exit_code != 0:
+        return False, "The container may not write to your files. Use an engine that runs as you, or as root."
     if not (folder / "probe").exists():
         return (
             False,

@@ -54,9 +54,9 @@ def build_command(policy: str | None) -> None:
       executor image build
       executor image build -p policy.yaml
     """
+    from executor.basics import load_basics
     from executor.policy import load_policy
     from executor.sandbox.engine import connect
-    from executor.settings import load_settings
     from executor.tools.environment import image_for
 
-    click.echo(image_for(load_policy(load_settings(policy=policy).policy), connect()).tag)
+    click.echo(image_for(load_policy(policy or load_basics().policy), connect()).tag)

@@ -7,10 +7,7 @@ chmod +x /usr/sbin/policy-rc.d
 printf '%s\n' 'path-exclude=/usr/share/doc/*' 'path-include=/usr/share/doc/*/copyright' \
     'path-exclude=/usr/share/info/*' 'path-exclude=/usr/share/locale/*' 'path-exclude=/usr/share/man/*/*' \
     > /etc/dpkg/dpkg.cfg.d/slim
-ln -s mawk /usr/bin/awk
-# The others' scripts look up the users that base-passwd creates.
-dpkg --force-depends --force-unsafe-io --install /build/debs/base-passwd_*.deb
-rm /usr/bin/awk
+# The others' scripts need awk and the standard folders.
 dpkg --force-depends --force-unsafe-io --install /build/debs/mawk_*.deb /build/debs/base-files_*.deb
 dpkg --force-depends --force-unsafe-io --install /build/debs/*.deb
 cp /build/sources.list /etc/apt/sources.list

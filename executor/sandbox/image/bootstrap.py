@@ -120,9 +120,15 @@ def _unpack(packages: list[Path], target: Path) -> None:
                     if member.name not in seen and not member.name.startswith(_DOCUMENTS):
                         seen.add(member.name)
                         root.addfile(member, content)
-        for name in _IN_USR:
+        links = [(name, tarfile.SYMTYPE, f"usr/{name}") for name in _IN_USR]
+        # Podman mounts empty files over these two if they are missing.
+        links += [
+            (f"etc/{name}", tarfile.LNKTYPE, f"usr/share/base-passwd/{name}.master")
+            for name in ("passwd", "group")
+        ]
+        for name, kind, original in links:
             link = tarfile.TarInfo(name)
-            link.type, link.linkname = tarfile.SYMTYPE, f"usr/{name}"
+            link.type, link.linkname = kind, original
             root.addfile(link)
 
 

@@ -8,12 +8,12 @@ from docker import APIClient
 from docker.errors import APIError, DockerException
 from requests import RequestException
 
+from executor.basics import load_basics
 from executor.errors import SandboxError
 from executor.locks import exclusive
 from executor.sandbox.image import Image, Layer, Progress, find_image, inspect_image
 from executor.sandbox.image.base import default_base
 from executor.sandbox.image.layer import CONTAINER_PREFIX, build_layer
-from executor.settings import load_settings
 
 # Other policies and other installed versions have images of their own, and a run may be about to use one.
 KEEP_NEWEST = 5
@@ -23,7 +23,7 @@ _ENGINE_SECONDS = 1800
 
 
 def build_layers(client: APIClient, base: Image | None, layers: Sequence[Layer], progress: Progress) -> Image:
-    lock = load_settings().cache_dir / "image.lock"
+    lock = load_basics().cache_dir / "image.lock"
     usual_timeout, client.timeout = client.timeout, _ENGINE_SECONDS
     try:
         with exclusive(lock, lambda: progress("Waiting for another build of the sandbox image")):
@@ -61,10 +61,10 @@ def remove_superseded(client: APIClient, keep: Sequence[str]) -> None:
                 client.remove_container(container["Id"], v=True)
     for repository in ("executor-sandbox", "executor-packages", "executor-tools"):
         created = {
-            tag: image["Created"]
+            tag.rpartition("/")[2]: image["Created"]
             for image in client.images(repository)
             for tag in image["RepoTags"] or ()
-            if tag.removeprefix("localhost/").startswith(f"{repository}:")
+            if f"/{repository}:" in f"/{tag}"  # Podman puts a registry's name in front
         }
         for tag in superseded(created, cutoff):
             if tag not in keep:

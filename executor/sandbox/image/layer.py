@@ -50,7 +50,9 @@ def build_layer(client: APIClient, parent: str, layer: Layer, progress: Progress
                 "Behind a proxy, set HTTP_PROXY, HTTPS_PROXY and SSL_CERT_FILE."
             )
         repository, tag = layer.tag.split(":")
-        client.commit(container, repository, tag, changes=['CMD ["bash"]', "USER 65534:65534"])
+        client.commit(
+            container, repository, tag, changes=["ENTRYPOINT []", 'CMD ["bash"]', "USER 65534:65534"]
+        )
     finally:
         client.remove_container(container, force=True, v=True)
 

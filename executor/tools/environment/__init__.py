@@ -26,7 +26,7 @@ class Environment:
         self._extra = extra
         self._variables = variables
 
-    def mounts(self, role: str = "bash") -> list[Mount]:
+    def mounts(self, role: str) -> list[Mount]:
         """For a container that is about to start. They go on top of the workspace's."""
         shadows = self._shadows.mounts()
         # For Terraform, the workspace's own mounts cover these folders with empty ones.
