@@ -82,7 +82,7 @@ def docker_exec(workspace, image, peers):
 
 def _docker_arguments(workspace):
     owner = f"{os.getuid()}:{os.getgid()}"
-    return ["-v", f"{workspace}:/workspace", "-w", "/workspace", "-u", owner, "-e", "LANG=C.UTF-8"]
+    return ["-v", f"{workspace}:/workspace", "-w", "/workspace", "-u", owner, "-e", "LC_CTYPE=C.UTF-8"]
 
 
 def _docker(*arguments):

@@ -17,6 +17,7 @@ from executor.errors import ExecutorError, Terminated, WorkspaceError
 from executor.policy import Policy, load_policy
 from executor.result import Result
 from executor.sandbox.engine import connect, engine_errors, engine_sockets
+from executor.sandbox.hardening import missing_limits
 from executor.secrets import Secrets
 from executor.text import path_text
 from executor.tools.environment import prepare_environment
@@ -75,6 +76,14 @@ class Executor:
 
         return self._settings or load_settings(model=self._model, state_dir=self._basics.state_dir)
 
+    @property
+    def warnings(self) -> list[str]:
+        """Where this run has less protection or freedom than its policy says."""
+        with engine_errors("reach Docker"):
+            missing = ", ".join(missing_limits(self._client.info()))
+        unlimited = [f"This engine enforces no limit on {missing}. See `executor doctor`."] if missing else []
+        return [*unlimited, *self.workspace.warnings]
+
     def call(self, tool: str, /, **arguments: Any) -> Result:
         """Make one tool call. A refused or failed call is a result, not an exception."""
         self._require_open()
@@ -111,7 +120,7 @@ class Executor:
 
     def _open(self, cleanup: ExitStack) -> None:
         policy, state_dir = self.policy, self._basics.state_dir
-        client = cleanup.enter_context(connect())
+        client = self._client = cleanup.enter_context(connect())
         self._check_what_is_shared(client)
         self._secrets = Secrets(policy.secrets, self._in_reach)
         self._open_transcript(cleanup)

@@ -28,7 +28,7 @@ def exec_command(workspace: str, policy: str | None, command: tuple[str, ...]) -
     from executor.api import Executor
 
     with Executor(workspace, policy) as executor:
-        for warning in executor.workspace.warnings:
+        for warning in executor.warnings:
             click.echo(f"Warning: {one_line(warning)}", err=True)
         result = executor.call("bash", command=command[0] if len(command) == 1 else shlex.join(command))
     if result.exit_code is None:

@@ -11,7 +11,7 @@ LABEL = "executor.sandbox"
 # No pager, editor or prompt may wait for a terminal. Nothing here comes from the host.
 _VARIABLES = {
     "HOME": "/tmp/home",
-    "LANG": "C.UTF-8",
+    "LC_CTYPE": "C.UTF-8",  # LANG would mean the same, and have every program open a dozen locale files.
     "TERM": "dumb",
     "PAGER": "cat",
     "EDITOR": "false",
@@ -32,14 +32,22 @@ def container_user(workspace_owner: tuple[int, int], controller: tuple[int, int]
     return f"{uid}:{gid}"
 
 
+def missing_limits(engine: Mapping[str, Any]) -> list[str]:
+    """The limits that this engine cannot enforce, as happens without root under cgroup v1."""
+    support = {"memory": "MemoryLimit", "processes": "PidsLimit", "cpus": "CpuCfsQuota"}
+    return [limit for limit, key in support.items() if not engine.get(key)]
+
+
 def container_settings(blueprint: Blueprint, engine: Mapping[str, Any]) -> dict[str, Any]:
     """The body of the create request. `engine` is what `docker info` says."""
     features = " ".join(engine.get("SecurityOptions") or ())
     owner = os.stat(blueprint.workspace)
-    user = container_user(
-        (owner.st_uid, owner.st_gid), (os.getuid(), os.getgid()), "name=rootless" in features
-    )
-    cpus = min(blueprint.cpus, engine["NCPU"]) if engine.get("CpuCfsQuota") else 0
+    rootless = "name=rootless" in features or bool(engine.get("Rootless"))
+    user = container_user((owner.st_uid, owner.st_gid), (os.getuid(), os.getgid()), rootless)
+    # A limit that the engine cannot enforce is left out, so that the transcript does not claim it.
+    missing = missing_limits(engine)
+    memory = 0 if "memory" in missing else blueprint.memory
+    cpus = 0 if "cpus" in missing else min(blueprint.cpus, engine["NCPU"])
     return {
         "Image": blueprint.image,
         "Entrypoint": ["/usr/bin/python3", "-I", "-S", "/opt/executor/runner/__main__.py"],
@@ -65,10 +73,10 @@ def container_settings(blueprint: Blueprint, engine: Mapping[str, Any]) -> dict[
             "NetworkMode": "none",
             "IpcMode": "private",
             "LogConfig": {"Type": "none"},
-            "Memory": blueprint.memory,
-            "MemorySwap": blueprint.memory,
+            "Memory": memory,
+            "MemorySwap": memory,
             "NanoCpus": int(cpus * 1e9),
-            "PidsLimit": blueprint.processes,
+            "PidsLimit": 0 if "processes" in missing else blueprint.processes,
             "Ulimits": [{"Name": "core", "Soft": 0, "Hard": 0}],
             "Tmpfs": {"/tmp": f"exec,mode=1777,size={blueprint.tmp}"}
             | {

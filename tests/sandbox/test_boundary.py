@@ -8,7 +8,8 @@ import pytest
 
 from executor import Executor, ExecutorError
 from executor.sandbox.engine import connect, engine_sockets
-from executor.sandbox.hardening import container_user
+from executor.sandbox.hardening import container_settings, container_user, missing_limits
+from executor.sandbox.types import Blueprint
 from tests.support import containers_of, events, python
 
 
@@ -151,3 +152,14 @@ def test_the_current_docker_context_is_followed(tmp_path, monkeypatch):
     docker.ContextAPI.create_context("other", host=f"unix://{tmp_path}/engine.sock")
     with connect() as client:
         assert engine_sockets(client)[0] == f"{tmp_path}/engine.sock"
+
+
+@pytest.mark.parametrize("rootless", [{"Rootless": True}, {"SecurityOptions": ["name=rootless"]}])
+def test_a_rootless_engine_without_cgroups_is_recognised(workspace, rootless):
+    os.getuid() or os.chown(workspace, 4321, 4321)
+    limits = {"memory": 1 << 30, "cpus": 1, "processes": 64, "tmp": 1 << 20}
+    blueprint = Blueprint(image="image", workspace=str(workspace), mounts=(), exec_gate=True, **limits)
+    settings = container_settings(blueprint, rootless)
+    assert settings["User"] == "0:0"
+    assert missing_limits(rootless) == ["memory", "processes", "cpus"]
+    assert [settings["HostConfig"][key] for key in ("Memory", "PidsLimit", "NanoCpus")] == [0, 0, 0]
