@@ -95,9 +95,16 @@ def test_credentials_reach_terraform_and_not_the_shell_or_a_configuration(
     start, workspace, write, monkeypatch
 ):
     monkeypatch.setenv("TF_VAR_token", CREDENTIAL)
-    executor = start("extends: terraform\nsecrets: [{env: TF_VAR_token, to: [terraform]}]")
-    write('variable "token" {}\noutput "size" { value = length(var.token) }\n')
-    assert f"size = {len(CREDENTIAL)}" in executor.call("terraform", action="apply").output
+    executor = start(
+        "extends: terraform\nsecrets: [{env: TF_VAR_token, to: [terraform]}]\n"
+        "terraform: {environment: {TF_VAR_region: north}}"
+    )
+    write(
+        'variable "token" {}\nvariable "region" {}\n'
+        'output "x" { value = "${var.region} ${length(var.token)}" }'
+    )
+    applied = executor.call("bash", command="TF_VAR_token=mine terraform apply")
+    assert f'x = "north {len(CREDENTIAL)}"' in applied.output
     search = (
         'echo "[$TF_VAR_token]"; cat /proc/[0-9]*/environ 2>/dev/null | grep -c TF_VAR_; ls /tmp/terraform'
     )

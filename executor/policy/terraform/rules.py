@@ -8,6 +8,8 @@ Action = Literal["create", "update", "delete", "forget", "import", "move", "read
 ACTIONS = get_args(Action)
 Engine = Literal["terraform", "tofu"]
 Name = Annotated[str, Meta(min_length=1)]
+# The names left out would change what runs, behind the back of the checks.
+Variable = Annotated[str, Meta(pattern=r"^(?!TF_CLI_ARGS|TF_WORKSPACE$|BASH|LD_)[A-Za-z_][A-Za-z0-9_]*$")]
 Count = Annotated[int, Meta(ge=0)]
 GuardedCommand = Literal[
     "force-unlock",
@@ -59,6 +61,7 @@ class TerraformRules(Struct, frozen=True, forbid_unknown_fields=True, omit_defau
     deny: tuple[ChangeRule, ...] = ()
     max_changes: Count | None = None
     max_deletes: Count | None = None
+    environment: dict[Variable, str] = {}
     engine: Engine | None = None
     landlock: bool = True
 

@@ -127,8 +127,8 @@ class Container:
     ) -> Output:
         """Output goes to files, which Terraform can go on writing when nobody is left to read."""
         call = self._call
-        secrets = call.run.secrets.env_for("terraform")
-        required = secrets and any(layer.terraform.landlock for layer in call.policy.layers)
+        has_credentials = any("terraform" in secret.to for secret in call.policy.secrets)
+        required = has_credentials and any(layer.terraform.landlock for layer in call.policy.layers)
         confined = [
             *_LAUNCHER,
             "required" if required else "optional",
@@ -141,7 +141,7 @@ class Container:
         finished = call.execute(
             f"cd {shlex.quote(folder)} && exec {shlex.join(confined)} >{STEP}/stdout 2>{STEP}/stderr",
             call.policy.limits.terraform_seconds,
-            env={**env, **secrets},
+            env=env,
             grace_seconds=_GRACE_SECONDS,
             check=check,
         )

@@ -68,8 +68,11 @@ class Project:
         container.write(f"{self.data}/environment", self.workspace.encode())
         if plan:
             container.write(PLAN_FILE, plan)
-        env = {**self.line.variables, **_UNATTENDED, "HOME": HOME, "TMPDIR": HOME, "TF_DATA_DIR": self.data}
+        env = {**_UNATTENDED, "HOME": HOME, "TMPDIR": HOME, "TF_DATA_DIR": self.data}
         env["TF_CLI_CONFIG_FILE"] = f"{STEP}/settings.tfrc"
+        # A script's variables give way to the operator's.
+        settings = self.call.policy.layers[0].terraform.environment
+        env = {**self.line.variables, **settings, **self.call.run.secrets.env_for("terraform"), **env}
         judge = Judge(self.call.policy, words[0], f"{self.data}/providers", self._runs_programs)
         writable = [self.data] if words[0] in _INSTALLING else writable
         with (
