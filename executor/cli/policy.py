@@ -1,15 +1,16 @@
 """The commands for writing policies. None needs Docker or a model."""
 
-from __future__ import annotations
-
+import json
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 import msgspec
+import yaml
 
+from executor.basics import load_basics
 from executor.cli.options import policy_option
 from executor.errors import PolicyError
 from executor.policy.decision import Decision
@@ -17,9 +18,6 @@ from executor.policy.examples import judge_example
 from executor.policy.loader import Policy, load_policy, try_policy
 from executor.policy.schema import Example, NetworkUser, json_schema
 from executor.text import one_line, visible
-
-if TYPE_CHECKING:
-    from executor.settings import Settings
 
 _COLOURS = {"allow": "green", "ask": "yellow", "deny": "red"}
 _EXIT_CODES = {"allow": 0, "ask": 75, "deny": 77}
@@ -88,7 +86,7 @@ def test(references: tuple[str, ...], policy: str | None) -> None:
       executor policy test workspace terraform
     """
     failed = 0
-    for reference in references or (policy or _settings().policy,):
+    for reference in references or (policy or load_basics().policy,):
         loaded, outcomes = try_policy(reference)
         _warn(loaded)
         failures = [outcome for outcome in outcomes if not outcome.passed]
@@ -188,14 +186,8 @@ def draft_rules(references: tuple[str, ...], policy: str | None) -> None:
     )
 
 
-def _settings() -> Settings:
-    from executor.settings import load_settings
-
-    return load_settings()
-
-
 def _load(reference: str | None) -> Policy:
-    policy = load_policy(reference or _settings().policy)
+    policy = load_policy(reference or load_basics().policy)
     _warn(policy)
     return policy
 
@@ -208,7 +200,7 @@ def _warn(policy: Policy) -> None:
 def _transcripts(references: tuple[str, ...]) -> list[Path]:
     from executor.transcript.store import find_runs
 
-    state_dir = _settings().state_dir
+    state_dir = load_basics().state_dir
     return list(dict.fromkeys(path for reference in references for path in find_runs(state_dir, reference)))
 
 
@@ -224,8 +216,6 @@ def _evidence(decision: Decision) -> Iterator[str]:
 
 
 def _print_json(data: object) -> None:
-    import json
-
     click.echo(json.dumps(msgspec.to_builtins(data), indent=2))
 
 
@@ -247,6 +237,4 @@ def _yaml_lines(section: dict[str, Any], indent: str) -> Iterator[str]:
 
 
 def _inline(value: object) -> str:
-    import yaml
-
     return yaml.safe_dump([value], default_flow_style=True, sort_keys=False, width=2**30).strip()[1:-1]

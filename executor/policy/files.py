@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property, lru_cache
 from typing import Literal
+from unicodedata import normalize
 
 from executor.policy.decision import Decision
 from executor.policy.patterns import covering_regex, has_wildcard, leading_regex, name_regex, pattern_names
@@ -26,7 +27,8 @@ def _state_rules() -> "_RuleList":
 
 
 def _key(path: str) -> str:
-    return path + "/" if path else ""
+    """A Mac may store an accent apart from its letter, so paths and patterns are compared composed."""
+    return normalize("NFC", path) + "/" if path else ""
 
 
 class _RuleList:
@@ -36,7 +38,7 @@ class _RuleList:
         self._flags = re.DOTALL | (re.IGNORECASE if restricts else re.NOFLAG)
 
     def _any_of(self, regexes: Iterable[str]) -> re.Pattern[str]:
-        return re.compile("|".join(regexes) or "(?!)", self._flags)
+        return re.compile(normalize("NFC", "|".join(regexes)) or "(?!)", self._flags)
 
     @staticmethod
     def _regex(rule: FileRule) -> str:

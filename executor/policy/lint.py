@@ -31,6 +31,8 @@ def _never_matches(entry: Entry, commands: CommandRules) -> str | None:
         return f"can never take effect: `{stricter.verdict}: {rule.command}` at {rule.origin} always wins."
     if re.search(r"\.\*|[\\^$]|:\*", entry.pattern.program) and "/" not in entry.pattern.program:
         return "looks like a regular expression, but a rule is a program and its leading words."
+    if re.search("[\u2013\u2014\u2018\u2019\u201c\u201d]", entry.rule.command):
+        return "holds a typographic dash or quote, which no command uses. Type it again."
     if re.search(r":\*$| \.\*", entry.rule.command):
         return "may never match: later words are free already, and only * is a wildcard."
     return None

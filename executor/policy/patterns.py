@@ -5,7 +5,7 @@ import re
 
 WORKSPACE = "/workspace"
 _WILDCARD = re.compile(r"[*?\[]")
-_TOKEN = re.compile(r"\*+|\?|\[[!^]?[^\]\[]+\]|.", re.DOTALL)
+_TOKEN = re.compile(r"\*+|\?|\[[!^]?[^\]]{1,64}\]|.", re.DOTALL)
 
 
 def has_wildcard(pattern: str) -> bool:

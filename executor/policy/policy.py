@@ -143,5 +143,7 @@ def _check_tool(tools: Tools, name: str) -> Decision:
 
 def _without_origins(data: Any) -> Any:
     if isinstance(data, dict):
-        return {key: _without_origins(value) for key, value in data.items() if key not in FILLED_BY_LOADER}
-    return [_without_origins(item) for item in data] if isinstance(data, list) else data
+        return {key: _without_origins(value) for key, value in data.items()}
+    if isinstance(data, list) and data and isinstance(data[0], dict):
+        return [{key: value for key, value in rule.items() if key not in FILLED_BY_LOADER} for rule in data]
+    return data

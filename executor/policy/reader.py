@@ -18,7 +18,6 @@ from executor.errors import PolicyError
 from executor.policy.schema import FILLED_BY_LOADER, VERSION, Document
 
 MAX_BYTES = 4 * 2**20  # Tens of thousands of rules.
-MAX_DEPTH = 32  # The format needs six levels; libyaml recurses without a limit of its own.
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _SIZE = re.compile(r"(\d{1,15}(?:\.\d+)?) ?(?:([kmgt])i?)?b?", re.IGNORECASE)
 
@@ -55,11 +54,6 @@ def suggestion(word: str, choices: list[str]) -> str:
 
 def _compose(source: bytes, label: str) -> Node | None:
     try:
-        depth = 0
-        for event in yaml.parse(source, _LOADER):
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if depth > MAX_DEPTH:
-                raise PolicyError(f"{label} nests deeper than {MAX_DEPTH} levels. Check its brackets.")
         node: Node | None = yaml.compose(source, _LOADER)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1

@@ -17,7 +17,7 @@ NetworkUser = Literal["bash", "terraform", "setup"]
 
 Text = Annotated[str, Meta(min_length=1)]
 Seconds = Annotated[float, Meta(gt=0, le=7 * 86400)]
-Size = Annotated[int, Meta(extra={"size": True}, extra_json_schema={"type": ["integer", "string"]})]
+Size = Annotated[int, Meta(extra={"size": True}, extra_json_schema={"examples": ["512m", "2g"]})]
 HostPath = Annotated[str, Meta(min_length=1, extra={"host_path": True})]
 VariableName = Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 
@@ -48,7 +48,8 @@ class FileRule(Section, frozen=True):
 
     path: Text
     exceptions: tuple[Text, ...] = field(default=(), name="except")
-    unless: str | None = None
+    unless: Literal["git-commit"] | None = None
+    """The rule gives way to this shipped set, in a policy that extends both."""
     reason: str = ""
     origin: str | None = None
 
@@ -229,6 +230,8 @@ def json_schema() -> dict[str, Any]:
         for key in list(fields):
             if key in FILLED_BY_LOADER:
                 del fields[key]
+            elif "examples" in fields[key]:
+                fields[key]["type"] = ["integer", "string"]
             elif fields[key].get("type") == "array" and "$ref" not in fields[key]["items"]:
                 fields[key] = {"anyOf": [fields[key], fields[key]["items"]]}
         if "reason" in fields:  # An editor reads the program `true` as a boolean.

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from executor.launch import Launch, Program
 from executor.policy.commands.arguments import program_name
-from executor.policy.commands.pattern import Pattern, Reading
+from executor.policy.commands.pattern import Pattern, Reading, normal_word
 from executor.policy.commands.programs import DISPATCHERS, SHELLS
 from executor.policy.commands.readings import named, other_readings
 from executor.policy.commands.rules import CommandRules, Entry, Grants, Invocation, RuleIndex, describe
@@ -86,9 +86,7 @@ class _Judge:
             if not exact or SHELLS.isdisjoint(names):
                 return False
         if behind_env:
-            pattern = Pattern(
-                program_name(names[0]), (Reading({}, [posixpath.normpath(interpreter.argv[2])]),)
-            )
+            pattern = Pattern(program_name(names[0]), (Reading({}, [normal_word(interpreter.argv[2])]),))
             self.grants |= {RuleIndex([Entry(0, "allow", pattern, permissions[0].rule)])}
         return interpreter.installed or script.installed
 

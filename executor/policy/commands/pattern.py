@@ -13,7 +13,7 @@ from executor.policy.commands.arguments import SETTING, Arguments, parse_argumen
 from executor.policy.commands.programs import SYSTEM_FOLDERS
 from executor.policy.patterns import absolute, has_wildcard
 
-_PLAIN = re.compile(r"[\w ./*=+:@,\[\]-]*")
+_QUOTING = re.compile(r"""['"\\]""")
 _OPERATORS = frozenset({"|", "||", "&&", ";", "&", ">", ">>", "<"})
 
 
@@ -42,9 +42,12 @@ class Pattern(Struct, frozen=True):
     """Two where a word after an unknown flag may be its value or an operand; none if any arguments match."""
 
     def matches(self, arguments: Arguments, *, restricts: bool, assume: bool) -> bool:
-        return not self.readings or any(
-            reading.matches(arguments, restricts=restricts, assume=assume) for reading in self.readings
-        )
+        return any(each.matches(arguments, restricts=restricts, assume=assume) for each in self.readings)
+
+    def needed_word(self) -> str | None:
+        """A plain operand or flag without which no command matches."""
+        words = [word for each in self.readings[-1:] for word in (*reversed(each.operands), *each.flags)]
+        return next((word for word in words if not has_wildcard(word)), None)
 
 
 def identify(program: str, folder: str) -> str:
@@ -61,7 +64,7 @@ def identify(program: str, folder: str) -> str:
 def parse_pattern(text: str) -> Pattern:
     """Raises ValueError, with the remedy, if the text is not one simple command."""
     try:
-        words = text.split() if _PLAIN.fullmatch(text) else shlex.split(text)
+        words = shlex.split(text.replace("\xa0", " ")) if _QUOTING.search(text) else text.split()
     except ValueError:
         raise ValueError(f"The rule `{text}` has an unclosed quote") from None
     if not words or not words[0]:
@@ -75,7 +78,7 @@ def parse_pattern(text: str) -> Pattern:
         return Pattern(program, ())
     parsed = parse_arguments(program, words[1:])
     flags = parsed.flags
-    readings = [Reading(flags, [_normal(word) for word in parsed.operands])]
+    readings = [Reading(flags, [normal_word(word) for word in parsed.operands])]
     if parsed.doubtful:
         values = {flag: [parsed.operands[index]] for index, flag in parsed.doubtful.items()}
         others = [word for index, word in enumerate(readings[0].operands) if index not in parsed.doubtful]
@@ -83,15 +86,17 @@ def parse_pattern(text: str) -> Pattern:
     return Pattern(program, tuple(readings))
 
 
-def _normal(word: str) -> str:
-    return posixpath.normpath(word).replace("//", "/") if "/" in word and "://" not in word else word
+def normal_word(word: str) -> str:
+    return posixpath.normpath(re.sub("^/+", "/", word)) if "/" in word and "://" not in word else word
 
 
 def _fits(word: str, wanted: str, assume: bool) -> bool:
     if word == wanted:
         return True
     if unknown.is_known(word):
-        return _normal(word) == wanted or (has_wildcard(wanted) and fnmatchcase(_normal(word), wanted))
+        return normal_word(word) == wanted or (
+            has_wildcard(wanted) and fnmatchcase(normal_word(word), wanted)
+        )
     if unknown.shown(word) == wanted:  # The rule `rm *.log` against the command `rm *.log`.
         return True
     start, wanted_start = unknown.known_start(word).removeprefix("./"), re.split(r"[*?\[]", wanted)[0]
@@ -111,11 +116,11 @@ def _has_flag(arguments: Arguments, flag: str, wanted: list[str], restricts: boo
         return True
     given = arguments.flags[flag] + ([arguments.attached[flag]] if flag in arguments.attached else [])
     given += [arguments.operands[index] for index, owner in arguments.doubtful.items() if owner == flag]
-    found = all(any(_fits(value, _normal(each), assume) for value in given) for each in wanted)
+    found = all(any(_fits(value, normal_word(each), assume) for value in given) for each in wanted)
     if restricts or flag == SETTING:
         return found
     # A flag may be repeated, and its last value usually wins.
-    return found and all(any(_fits(value, _normal(each), assume) for each in wanted) for value in given)
+    return found and all(any(_fits(value, normal_word(each), assume) for each in wanted) for value in given)
 
 
 def _may_lead(wanted: Sequence[str], arguments: Arguments, assume: bool) -> bool:

@@ -10,7 +10,7 @@ from msgspec import Struct
 from executor.errors import PolicyError
 from executor.policy import unknown
 from executor.policy.commands.arguments import Arguments, parse_arguments, syntax_of
-from executor.policy.commands.pattern import Pattern, parse_pattern
+from executor.policy.commands.pattern import Pattern, normal_word, parse_pattern
 from executor.policy.commands.programs import INTERPRETERS
 from executor.policy.decision import STRICTNESS, Decision, Verdict
 from executor.policy.patterns import WORKSPACE, covering_regex, has_wildcard, name_regex
@@ -58,26 +58,24 @@ class Invocation:
 
 
 class _Shelf:
-    """The rules for one program, filed by their first operand where they have a plain one."""
+    """The rules for one program, each filed under one word or flag that it needs."""
 
     def __init__(self, entries: Sequence[Entry]) -> None:
         self.entries = entries
         self._general: list[Entry] = []
         self._by_word: dict[str, list[Entry]] = {}
         for entry in entries:
-            readings = entry.pattern.readings
-            word = readings[0].operands[0] if len(readings) == 1 and readings[0].operands else "*"
-            plain = not has_wildcard(word) and "/" not in word
-            (self._by_word.setdefault(word, []) if plain else self._general).append(entry)
+            word = entry.pattern.needed_word()
+            (self._by_word.setdefault(word, []) if word else self._general).append(entry)
 
-    def candidates(self, invocation: Invocation) -> Sequence[Entry]:
+    def candidates(self, invocation: Invocation, *, assume: bool) -> Sequence[Entry]:
         if not self._by_word:
             return self._general
-        words = dict.fromkeys(invocation.arguments.operands)
-        if not all(unknown.is_known(word) for word in words):
+        if assume and not all(map(unknown.is_known, invocation.words)):
             return self.entries
-        names = dict.fromkeys(word.rstrip("/").rpartition("/")[2] for word in words)
-        found = [entry for name in names for entry in self._by_word.get(name, ())]
+        arguments = invocation.arguments
+        words = {*arguments.flags, *map(normal_word, arguments.operands)}
+        found = [entry for word in words & self._by_word.keys() for entry in self._by_word[word]]
         return sorted([*found, *self._general], key=lambda entry: entry.order) if found else self._general
 
 
@@ -101,7 +99,7 @@ class RuleIndex:
     def matching(self, invocation: Invocation, *, restricts: bool, assume: bool) -> list[Entry]:
         return [
             entry
-            for entry in self.shelf(invocation.program).candidates(invocation)
+            for entry in self.shelf(invocation.program).candidates(invocation, assume=assume)
             if not entry.pattern.readings
             or entry.pattern.matches(invocation.arguments, restricts=restricts, assume=assume)
         ]
@@ -132,7 +130,7 @@ class CommandRules:
                 for helper in rule.helpers:
                     _parse(helper, rule)
         self._restricting = RuleIndex(entry for entry in self.entries if entry.verdict != "allow")
-        self._allowing = RuleIndex(entry for entry in self.entries if entry.verdict == "allow")
+        self._listing = RuleIndex(entry for entry in self.entries if entry.verdict != "deny")
         self._helpers: dict[int, RuleIndex] = {}
 
     def restriction(self, invocations: Iterable[Invocation], *, assume: bool = False) -> Entry | None:
@@ -151,11 +149,11 @@ class CommandRules:
         """Every rule that lists the command, be it under `allow`, under `ask` or as a helper."""
         found = []
         for invocation in invocations:
-            for index in (self._allowing, self._restricting, *grants):
+            for index in (self._listing, *grants):
                 if index.shelf(invocation.program).entries:
                     trust = assume and not invocation.subcommand_unknown
                     found += index.matching(invocation, restricts=False, assume=trust)
-        return [entry for entry in found if entry.verdict != "deny"]
+        return found
 
     def grants_below(self, entries: Iterable[Entry], inherited: Grants) -> Grants:
         granted = [self._helpers_of(entry) for entry in entries if entry.rule.helpers]
@@ -178,7 +176,7 @@ class CommandRules:
         return next((each for each in matching if STRICTNESS[each.verdict] > STRICTNESS[entry.verdict]), None)
 
     def lists(self, program: str) -> bool:
-        return bool(self._allowing.shelf(program).entries)
+        return bool(self._listing.shelf(program).entries)
 
     def script_rule(self, script: str) -> Entry | None:
         """The mildest rule under which some interpreter could run this script."""
@@ -193,9 +191,9 @@ class CommandRules:
     def unlisted(self, program: str, subject: str) -> Decision:
         """A refusal that says what the policy does allow."""
         name = unknown.shown(program.replace(WORKSPACE + "/", "./", 1))
-        forms = self._allowing.shelf(program).entries
+        forms = self._listing.shelf(program).entries
         if forms:
-            advice = f"It allows: {_listing([entry.rule.command for entry in forms[: _MAX_LISTED + 1]])}."
+            advice = f"It allows: {_some_of([entry.rule.command for entry in forms[: _MAX_LISTED + 1]])}."
             return Decision("deny", subject, f"The policy does not list `{subject}`. {advice}")
         return Decision("deny", subject, f"The policy does not list the program `{name}`. {self._overview}")
 
@@ -204,10 +202,10 @@ class CommandRules:
         names = [entry.rule.command.split()[0] for entry in self.entries if entry.verdict == "allow"]
         if not names:
             return "It allows only the shell's builtins, such as echo and cd."
-        return f"Use an allowed one instead: {_listing(list(dict.fromkeys(names)))}."
+        return f"Use an allowed one instead: {_some_of(list(dict.fromkeys(names)))}."
 
 
-def _listing(items: list[str]) -> str:
+def _some_of(items: list[str]) -> str:
     return ", ".join(items[:_MAX_LISTED]) + (" and more" if len(items) > _MAX_LISTED else "")
 
 

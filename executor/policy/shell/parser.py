@@ -1,4 +1,8 @@
-"""Bash's grammar. Whatever does not fit it is refused, never skipped."""
+"""Bash's grammar. Whatever does not fit it is refused, never skipped.
+
+tree-sitter-bash is made for highlighting: on the commands in tests/policy/generator.py it rejects valid ones,
+and drops substitutions from others with no error. A verdict cannot rest on a parser that fails silently.
+"""
 
 import re
 from typing import NoReturn
