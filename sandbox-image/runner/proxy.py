@@ -30,6 +30,7 @@ class Proxy:
         self._connections: dict[int, Connection] = {}
         self._last_id = 0
         channel.on("stream", self._receive)
+        channel.when_closed.append(self._shut_down)
 
     def start(self, fields: Fields, certificates: bytes) -> Reply:
         self.window: int = fields["window"]
@@ -51,6 +52,15 @@ class Proxy:
     def forget(self, id: int) -> None:
         del self._connections[id]
         self._watch_listeners()
+
+    def _shut_down(self) -> None:
+        """Terraform outlives the controller. It must fail fast, so that it saves its state to a file."""
+        while self._listeners:
+            _, listener = self._listeners.popitem()
+            self.loop.watch(listener.fileno())
+            listener.close()
+        for connection in list(self._connections.values()):
+            connection.close()
 
     def _watch_listeners(self) -> None:
         """At the limit, further clients wait in the kernel's queue."""
@@ -130,8 +140,12 @@ class Connection:
         readable = self._read if self._reading and (self._credit or self._host_closed) else None
         self._proxy.loop.watch(self._socket.fileno(), readable, self._write if self._unsent else None)
         if self._host_closed and not self._reading and not self._writing:
-            self._socket.close()
-            self._proxy.forget(self._id)
+            self.close()
+
+    def close(self) -> None:
+        self._proxy.loop.watch(self._socket.fileno())
+        self._socket.close()
+        self._proxy.forget(self._id)
 
     def _read(self) -> None:
         try:
