@@ -7,6 +7,7 @@ import click
 
 from executor.cli.options import policy_option, workspace_option
 from executor.errors import ExecutorError
+from executor.text import one_line
 
 
 @click.command("mcp")
@@ -33,5 +34,7 @@ def mcp_command(workspace: str, policy: str | None) -> None:
     server = McpServer()
     with Executor(workspace, policy, server.approve) as executor:
         click.echo(f"Serving MCP on stdio as run {executor.run_id}.", err=True)
+        for warning in executor.warnings:
+            click.echo(f"Warning: {one_line(warning)}", err=True)
         server.serve(executor.door)
         signal.signal(signal.SIGTERM, signal.SIG_IGN)

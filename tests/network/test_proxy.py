@@ -9,6 +9,8 @@ import zipfile
 
 import pytest
 
+from executor.errors import TranscriptError
+from executor.transcript.events import ConnectionJudged
 from tests.support import events
 
 
@@ -63,6 +65,16 @@ def test_each_connection_is_judged_and_recorded_redirects_too(start, site, new_s
     assert recorded(executor, "call") == [(1,), (1,), (2,), (2,)]
     traffic = recorded(executor, "bytes_sent", "bytes_received", kind="connection_closed")
     assert len(traffic) == 3 and min(map(min, traffic)) > 50
+
+
+def test_a_connection_that_cannot_be_recorded_is_not_made(start, site):
+    def on_event(event):
+        if isinstance(event, ConnectionJudged):
+            raise TranscriptError("The disk is full.")
+
+    executor = start(allowing(site.authority), on_event=on_event)
+    assert not executor.call("bash", command=f"curl -sf {site.url}/hello").ok
+    assert site.requests == []
 
 
 def test_a_name_for_a_private_address_needs_that_address_listed(start, site, new_site, names):

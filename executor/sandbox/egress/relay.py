@@ -53,8 +53,7 @@ class Relay:
             stream.abort()
         deadline = time.monotonic() + _CLOSING_SECONDS
         for thread in threads:
-            with suppress(RuntimeError):  # Not started yet
-                thread.join(deadline - time.monotonic())
+            thread.join(deadline - time.monotonic())
 
     def _has_room(self, stream_id: int) -> bool:
         return stream_id % 2 == 0 and len(self._threads) < MOST_STREAMS
@@ -72,7 +71,7 @@ class Relay:
             stream.on_break(link.abort)
             return link
 
-        # A dead container or an unwritable transcript is reported by the call; here it only ends the stream.
+        # An unwritable transcript is reported by the call; here it only ends the stream.
         with suppress(ExecutorError):
             try:
                 if listener:
