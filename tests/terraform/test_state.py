@@ -144,7 +144,7 @@ def test_an_apply_against_an_http_backend(start, workspace, write, backend, stat
 
 def test_a_timeout_leaves_remote_state_saved_and_unlocked(start, write, backend):
     write(backend.block + SLOW)
-    result = start(backend.policy + "limits: {terraform_seconds: 5}").call("terraform", action="apply")
+    result = start(backend.policy + "limits: {terraform_seconds: 8}").call("terraform", action="apply")
     assert result.timed_out and not result.ok
     assert "first" in resources(backend.state) and backend.methods[-1] == "UNLOCK"
 
@@ -174,3 +174,25 @@ def test_a_killed_controller_leaves_remote_state_in_the_workspace(
     write(backend.block + SLOW)
     end_during_apply(backend.policy, signal.SIGKILL)
     assert "first" in resources((workspace / "errored.tfstate").read_text())
+
+
+def test_an_apply_cannot_change_the_state_of_another_workspace(start, workspace, write):
+    write(NOTHING)
+    executor = start("terraform")
+    assert executor.call("terraform", action="apply", workspace="prod").ok
+    prod = "terraform.tfstate.d/prod/terraform.tfstate"
+    state = (workspace / prod).read_text()
+    write(NOTHING + local_file(f'"${{{UNKNOWN}}}{prod}"'))
+    assert prod in executor.call("terraform", action="apply").denied[0]
+    assert (workspace / prod).read_text() == state
+    assert resources((workspace / "terraform.tfstate").read_text()) == ["a", "first"]
+
+
+def test_local_state_follows_the_backends_path(start, workspace, write):
+    write({"main.tf": 'terraform {\n backend "local" {}\n}\n' + NOTHING, "b.hcl": 'path = "kept/a.tfstate"'})
+    executor = start("terraform")
+    script = "terraform init -backend-config=b.hcl && terraform plan -out=x && terraform apply x"
+    assert executor.call("bash", command=script).ok
+    assert resources((workspace / "kept/a.tfstate").read_text()) == ["first"]
+    script = "terraform init -reconfigure -backend-config=path=b.tfstate && terraform apply x"
+    assert "The backend has changed" in executor.call("bash", command=script).output

@@ -1,5 +1,7 @@
 import os
 
+import pytest
+
 from executor import Executor
 from tests.support import containers_of, events
 from tests.terraform.configurations import HELLO, NOTHING, local_file, resources, steps
@@ -16,6 +18,7 @@ FOREIGN_LOCK = """provider "registry.terraform.io/hashicorp/local" {
 def test_apply_does_every_step_once_and_says_what_happened(start, workspace, write):
     write(HELLO + 'output "where" { value = local_file.a.filename }\n')
     with Executor(workspace, "terraform") as executor:
+        assert executor.call("terraform", action="validate").ok
         result = executor.call("terraform", action="apply")
         assert (result.verdict, result.ok, result.denied) == ("allow", True, [])
         assert result.output.splitlines() == [
@@ -25,7 +28,7 @@ def test_apply_does_every_step_once_and_says_what_happened(start, workspace, wri
             'where = "hello.txt"',
         ]
         assert executor.call("terraform", action="output").output == 'where = "hello.txt"\n'
-    assert steps(executor) == ["init", "plan", "show", "apply", "output"]
+    assert steps(executor) == ["init", "validate", "plan", "show", "apply", "output"]
     assert (workspace / "hello.txt").read_text() == "hello"
     assert (workspace / "hello.txt").stat().st_uid == workspace.stat().st_uid
     assert sorted(os.listdir(workspace)) == ["hello.txt", "main.tf", "terraform.tfstate"]
@@ -72,6 +75,32 @@ def test_a_denied_plan_applies_nothing(start, workspace, write):
     assert (result.verdict, result.ok) == ("deny", False)
     assert "create local_file.a: Ask the team." in result.output
     assert os.listdir(workspace) == ["main.tf"]
+
+
+@pytest.mark.parametrize("engine", ["terraform", "tofu"])
+def test_real_plans_that_import_move_forget_and_replace(start, write, engine):
+    def data(name, body=""):
+        return f'resource "terraform_data" "{name}" {{ {body} }}\n'
+
+    write(data("old") + data("dropped") + data("renewed", "triggers_replace = 1"))
+    executor = start(f"extends: terraform\nterraform: {{engine: {engine}}}")
+    assert executor.call("terraform", action="apply").ok
+    write(
+        data("new")
+        + data("renewed", "triggers_replace = 2")
+        + data("found")
+        + "moved {\n from = terraform_data.old\n to = terraform_data.new\n}\n"
+        + "removed {\n from = terraform_data.dropped\n lifecycle { destroy = false }\n}\n"
+        + 'import {\n to = terraform_data.found\n id = "x"\n}\n'
+    )
+    lines = executor.call("terraform", action="plan").output.splitlines()
+    assert lines[0] == "Plan: 1 to replace, 1 to forget, 1 to import, 1 to move."
+    assert [line for line in lines if "terraform_data" in line] == [
+        "-/+ replace terraform_data.renewed  [needs approval]",
+        ". forget terraform_data.dropped  [needs approval]",
+        "<- import terraform_data.found  [needs approval]",
+        "-> move terraform_data.new (was terraform_data.old)",
+    ]
 
 
 def test_variables_workspaces_subfolders_and_modules_with_opentofu(start, workspace, write):
@@ -130,7 +159,9 @@ def test_mistakes_get_an_answer_that_can_be_acted_on(start, workspace, write):
 
     assert "no Terraform files" in failure(action="apply")
     assert "no Terraform files" in failure(action="destroy")
-    assert "No such file" in failure(action="plan", dir="absent")
+    write({"infra/live/main.tf": NOTHING})
+    assert 'in "absent". They are in: "infra/live".' in failure(action="plan", dir="absent")
+    assert executor.call("terraform", action="validate", dir="infra/live/main.tf").ok
     assert "inside /workspace" in failure(action="plan", dir="/etc")
     assert "-state=x is not available" in failure(action="plan", flags="-state=x")
     assert "not a workspace name" in failure(action="plan", workspace="../x")

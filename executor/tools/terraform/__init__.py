@@ -72,6 +72,8 @@ class Terraform(_TerraformCall):
 
     def command_line(self) -> CommandLine:
         argv, folder = [self.action, *split_words(self.flags)], posixpath.join(WORKSPACE, self.dir)
+        if folder.endswith((".tf", ".tf.json", ".tofu", ".tfvars")):  # Small models name the file.
+            folder = posixpath.dirname(folder)
         return parse_command_line(None, argv, folder, {"TF_WORKSPACE": self.workspace})
 
     def run(self, call: Call) -> Outcome:

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Callable
 
-from executor.policy.decision import Decision
 from executor.policy.terraform.sensitive import HIDDEN
 from executor.tools.call import Call
 from executor.tools.terraform import plans
@@ -13,6 +12,7 @@ from executor.tools.terraform.container import PLAN_FILE
 from executor.tools.terraform.output import Output, Stopped
 from executor.tools.terraform.project import Project
 from executor.tools.terraform.redaction import learn_from_state, redacted, secret_json
+from executor.tools.terraform.refusals import refuse
 
 # The rest of what `init` prints is advice on a lock file that stays in the sandbox.
 _PROGRESS = re.compile(r"^(?:- |Initializing|Downloading|\w+ has been successfully).*\n", re.MULTILINE)
@@ -70,7 +70,7 @@ def _output(project: Project) -> Output:
             return Output(stdout=json.dumps(outputs, indent=2) + "\n")
         value = outputs.get(line.operands[0], {}).get("value")
         if value == HIDDEN:
-            project.refuse(Decision("deny", f"output {line.operands[0]}", "Its value is sensitive."))
+            refuse(project.call, f"output {line.operands[0]}", "Its value is sensitive.")
         if isinstance(value, str) and line.words() == ["-raw"]:
             return Output(stdout=value)
     return _as_given(project)

@@ -11,7 +11,8 @@ from executor.policy.terraform.plan import Change
 from executor.policy.terraform.verdicts import judge_change, judge_whole
 from executor.sandbox.types import WORKSPACE
 from executor.tools.terraform.memory import SavedPlan
-from executor.tools.terraform.project import Project, combined
+from executor.tools.terraform.project import Project
+from executor.tools.terraform.refusals import combined
 from executor.tools.terraform.screening import shown
 from executor.transcript.events import PlanJudged, PlannedChange
 

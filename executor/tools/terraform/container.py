@@ -24,6 +24,7 @@ _LAUNCHER = ("/usr/bin/python3", "-I", "-S", "/opt/executor/runner/landlock.py")
 _MAX_FILE_BYTES = MAX_BODY_BYTES - (1 << 20)
 _MAX_SOURCE_BYTES = 16 << 20  # For one module; the largest public ones have about one megabyte.
 _GRACE_SECONDS = 600  # After the interrupt, Terraform still waits for the changes that it has begun.
+_ABSENT = (errno.ENOENT, errno.ENOTDIR)
 _NOTES = {
     None: "",
     "timeout": "Timed out (limits.terraform_seconds). Terraform was given time to save its state.",
@@ -63,7 +64,9 @@ class Container:
         real: str | None = self.request("terraform_resolve", path=path, root=boundary)[0]["real"]
         return real
 
-    def folder(self, path: str, boundary: str, suffixes: Sequence[str], also: Sequence[str] = ()) -> Folder:
+    def folder(
+        self, path: str, boundary: str, suffixes: Sequence[str], also: Sequence[str] = ()
+    ) -> Folder | None:
         try:
             fields, body = self.request(
                 "terraform_folder",
@@ -74,6 +77,8 @@ class Container:
                 max_bytes=_MAX_SOURCE_BYTES,
             )
         except RunnerError as error:
+            if error.errno in _ABSENT:
+                return None
             raise failure(f"Cannot read the folder {path}: {error.strerror}.") from error
         files, start = [], 0
         for file in fields["files"]:
@@ -82,12 +87,17 @@ class Container:
             start += len(content or b"")
         return Folder(path, files, fields["names"])
 
+    def names_below(self, path: str, skip: Sequence[str] = ()) -> list[str]:
+        """To four levels, nearest first. A folder's name ends in a slash."""
+        names: list[str] = self.request("list", path=path, depth=4, max_entries=5000, skip=skip)[0]["names"]
+        return names
+
     def read(self, path: str) -> bytes | None:
         """None if there is no such file. No link is followed."""
         try:
             fields, content = self.request("read", path=path, max_bytes=_MAX_FILE_BYTES)
         except RunnerError as error:
-            if error.errno in (errno.ENOENT, errno.ENOTDIR):
+            if error.errno in _ABSENT:
                 return None
             raise failure(f"Cannot read {path}: {error.strerror}.") from error
         if fields.get("size") != len(content):

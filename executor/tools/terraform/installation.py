@@ -1,6 +1,7 @@
 """Which engine runs, where it gets its providers, and the lock file that it sees."""
 
 import json
+import posixpath
 import re
 
 from executor.policy import Policy
@@ -26,8 +27,8 @@ class Providers:
         self._policy = call.policy
         self._mirrored = call.run.service(Memory).mirrored
         if not self._mirrored:
-            names = container.request("list", path=MIRROR, depth=4, max_entries=10_000, skip=[])[0]["names"]
-            self._mirrored.update(name[:-1].rsplit("/", 1) for name in names if name.count("/") == 4)
+            names = container.names_below(MIRROR)
+            self._mirrored.update(posixpath.split(name[:-1]) for name in names if name.count("/") == 4)
 
     def settings(self) -> bytes:
         """Terraform's CLI configuration. Naming the sources also stops it from trusting `terraform.d`."""

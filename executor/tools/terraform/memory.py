@@ -7,6 +7,7 @@ from msgspec import Struct, field
 
 from executor.policy.terraform.plan import Plan
 from executor.tools.run import Run
+from executor.tools.terraform.state import StatePlace
 
 
 class Choices(Struct):
@@ -25,6 +26,7 @@ class SavedPlan(Struct, frozen=True):
     has_secrets: bool
     made_for: str
     """The engine and the folder."""
+    state: StatePlace
     workspace: str
 
     @property

@@ -6,16 +6,16 @@ import re
 
 from msgspec import structs
 
-from executor.policy.decision import Decision
 from executor.policy.terraform.plan import PlanError, read_plan
 from executor.tools.terraform import summaries
 from executor.tools.terraform.command_line import APPLYING, PLANNING
 from executor.tools.terraform.consent import JudgedPlan
-from executor.tools.terraform.container import PLAN_FILE, STEP
+from executor.tools.terraform.container import PLAN_FILE
 from executor.tools.terraform.memory import Memory, SavedPlan
 from executor.tools.terraform.output import Output, Stopped, failure
 from executor.tools.terraform.project import Project
 from executor.tools.terraform.redaction import learn_from_state, redacted, show_json
+from executor.tools.terraform.refusals import refuse
 from executor.tools.terraform.screening import shown
 from executor.tools.terraform.state import ERRORED
 
@@ -27,7 +27,7 @@ def saved_plan(project: Project, name: str) -> SavedPlan:
     saved = project.call.run.service(Memory).plans.get(_key(project, name))
     if saved is None or saved.made_for != project.data:
         reason = f"It was not saved by `{project.engine} plan -out` in this run and folder. Plan again."
-        project.refuse(Decision("deny", f"the plan {name}", reason))
+        refuse(project.call, f"the plan {name}", reason)
     return saved
 
 
@@ -53,9 +53,11 @@ def apply(project: Project) -> Output:
             raise failure(f"{planning[0]} cannot change a saved plan. Give it to `plan`.")
         project.workspace = saved.workspace
     project.prepare()
+    if saved and saved.state != project.state:
+        raise failure("The backend has changed since this plan was saved. Plan again.")
     if ERRORED in project.root.names:
         reason = "It holds state that an earlier apply could not save. The user must push it, then remove it."
-        project.refuse(Decision("deny", shown(f"{project.folder}/{ERRORED}"), reason))
+        refuse(project.call, shown(f"{project.folder}/{ERRORED}"), reason)
     saved, planned = (saved, Output()) if saved else _make(project)
     judged = JudgedPlan(project, saved)
     judged.require_consent()
@@ -73,7 +75,7 @@ def _make(project: Project) -> tuple[SavedPlan, Output]:
     line = project.line
     flags = [*_MODES.get(line.command, ()), *line.words([*PLANNING, "detailed-exitcode"])]
     words = ("plan", "-input=false", "-no-color", *flags, f"-out={PLAN_FILE}")
-    output = project.run(*words, writable=[STEP], may_fail=True)
+    output = project.run(*words, may_fail=True)
     failed = Stopped(structs.replace(output, exit_code=1, summary=""))
     # A plan that fails is saved too, and tells which values its errors must not show.
     file = project.container.read(PLAN_FILE)
@@ -89,9 +91,11 @@ def _make(project: Project) -> tuple[SavedPlan, Output]:
     try:
         parsed = read_plan(text.encode())
     except PlanError as error:
-        project.refuse(Decision("deny", "the plan", f"It cannot be judged: {error}."))
+        refuse(project.call, "the plan", f"It cannot be judged: {error}.")
     output.stdout = _HOW_TO_APPLY.sub("", output.stdout)
-    return SavedPlan(file, parsed, json.dumps(document), has_secrets, project.data, project.workspace), output
+    return SavedPlan(
+        file, parsed, json.dumps(document), has_secrets, project.data, project.state, project.workspace
+    ), output
 
 
 def _apply(project: Project, saved: SavedPlan) -> Output:

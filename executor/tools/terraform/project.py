@@ -2,13 +2,11 @@
 
 import hashlib
 import posixpath
-from collections.abc import Sequence
 from contextlib import nullcontext
-from typing import NoReturn
 
 from msgspec import structs
 
-from executor.policy.decision import Decision, strictest
+from executor.policy.decision import Decision
 from executor.policy.files import is_state
 from executor.policy.terraform.rules import Engine
 from executor.sandbox.types import WORKSPACE
@@ -19,11 +17,10 @@ from executor.tools.terraform.gate import ENGINES, Judge
 from executor.tools.terraform.installation import LOCK_FILE, Providers, choose_engine
 from executor.tools.terraform.memory import Memory
 from executor.tools.terraform.output import Output, Stopped, failure
-from executor.tools.terraform.screening import Screening, read_root, shown
-from executor.tools.terraform.state import StatePlace, StatePlaceError, find_state, keep_copy
-from executor.transcript.events import Blocked
+from executor.tools.terraform.refusals import refuse, require
+from executor.tools.terraform.screening import Screening, no_configuration, read_root
+from executor.tools.terraform.state import StatePlace, find_state, keep_copy
 
-_SHOWN_REASONS = 8
 _READING_DATA = ("plan", "apply", "destroy", "refresh", "import", "test")
 _INSTALLING = ("init", "get", "workspace")
 _UNATTENDED = {
@@ -35,14 +32,15 @@ _UNATTENDED = {
 
 
 class Project:
-    _state: StatePlace
+    state: StatePlace
+    """Known after `prepare`."""
 
     def __init__(self, call: Call, line: CommandLine) -> None:
         self.call = call
         self.line = line
         self.container = container = Container(call)
-        self.folder: str = container.resolve(line.folder) or self.refuse(
-            Decision("deny", line.folder, "Terraform works only inside /workspace.")
+        self.folder: str = container.resolve(line.folder) or refuse(
+            call, line.folder, "Terraform works only inside /workspace."
         )
         self.root = read_root(container, self.folder)
         self.choices = call.run.service(Memory).choices[self.folder]
@@ -58,9 +56,7 @@ class Project:
         # OpenTofu needs variables wherever it reads its backend or encryption settings.
         self.variables = line.words(VARIABLES) if self.engine == "tofu" else []
 
-    def run(
-        self, *words: str, plan: bytes | None = None, writable: Sequence[str] = (), may_fail: bool = False
-    ) -> Output:
+    def run(self, *words: str, plan: bytes | None = None, may_fail: bool = False) -> Output:
         """One Terraform process. Unless it `may_fail`, its failure stops the call."""
         container, installing = self.container, words[0] == "init"
         container.empty(STEP, HOME)
@@ -74,41 +70,31 @@ class Project:
         settings = self.call.policy.layers[0].terraform.environment
         env = {**self.line.variables, **settings, **self.call.run.secrets.env_for("terraform"), **env}
         judge = Judge(self.call.policy, words[0], f"{self.data}/providers", self._runs_programs)
-        writable = [self.data] if words[0] in _INSTALLING else writable
-        with (
-            container.lend_lock(self.folder, self._lock)
-            if installing or self._lock
-            else nullcontext() as lent
-        ):
+        writable = [self.data] if words[0] in _INSTALLING else [STEP] if words[0] == "plan" else []
+        lock = container.lend_lock(self.folder, self._lock) if installing or self._lock else nullcontext()
+        with lock as lent:
             argv = [f"{ENGINES}/{self.engine}", *words, *["-lockfile=readonly"] * (installing and not lent)]
             output = container.run(argv, self.folder, env, writable, judge)
             if installing:
-                self._lock = self._providers.unhashed(
-                    container.read_in_workspace(f"{self.folder}/{LOCK_FILE}")
-                )
+                written = container.read_in_workspace(f"{self.folder}/{LOCK_FILE}")
+                self._lock = self._providers.unhashed(written)
         if output.exit_code and not may_fail:
             raise Stopped(output)
         return output
-
-    def refuse(self, decision: Decision) -> NoReturn:
-        self._require([decision])
-        raise AssertionError("a denial does not return")
 
     def prepare(self, backend: bool = True) -> Output:
         """Check all that Terraform would load, and initialize if need be. Returns init's output."""
         line, container = self.line, self.container
         if not self.root.files and "terraform.tfstate" not in self.root.names:
-            raise failure(f"There are no Terraform files in {shown(self.folder)}. Name the folder with them.")
-        backend_config = line.values("backend-config") or self.choices.backend_config
+            raise no_configuration(container, self.folder)
+        remembered = [] if line.switch("reconfigure") else self.choices.backend_config
+        backend_config = line.values("backend-config") or remembered
         screening = self._screen(backend_config)
         modules = screening.modules.values()
-        # Another configuration's state stays covered, unless the policy has let this one read remote state.
-        reads_others = any(
-            read.type == "terraform_remote_state" for each in modules for read, _ in each.reads
-        )
-        self.call.claim_state(self._state.owns, is_state if reads_others else self._state.owns)
+        self._claim_state(screening, backend_config)
+        backend = backend or not self.state.settings
         needs = [(sorted({use.name for use in each.uses}), each.calls, each.installation) for each in modules]
-        wanted = hashlib.sha256(repr((needs, self._users_lock, backend_config, self.tests)).encode()).digest()
+        wanted = hashlib.sha256(repr((needs, self._users_lock, self.state, self.tests)).encode()).digest()
         enough = [wanted + b"backend"] if backend else [wanted, wanted + b"backend"]
         ready = line.command not in ("init", "get") and container.read(f"{self.data}/ready") in enough
         fetched = Output()
@@ -131,14 +117,14 @@ class Project:
 
     def back_up_state(self, workspace: str) -> None:
         """Keep a copy outside the workspace, before anything changes the state."""
-        if self._state.remote:
+        if self.state.remote:
             selected, self.workspace = self.workspace, workspace
             pulled = self.run("state", "pull", *self.variables, may_fail=True)
             if pulled.exit_code:
                 raise failure(f"Nothing was changed, as the state cannot be copied first.\n{pulled.stderr}")
             state, self.workspace = pulled.stdout.encode(), selected
         else:
-            state = self.container.read_in_workspace(self._state.file(workspace))
+            state = self.container.read_in_workspace(self.state.file(workspace))
         if state.strip():
             run = self.call.run
             keep_copy(state, run.state_dir / "terraform" / run.id / f"before-call-{self.call.number}.tfstate")
@@ -156,12 +142,18 @@ class Project:
                 refusal = Decision("deny", faults[0], f"It cannot be checked until this is fixed.\n{advice}")
                 found = [refusal if each.subject == faults[0] else each for each in found]
         self._require_sources(found)
-        try:
-            root = screening.modules[self.folder]
-            self._state = find_state(self.container, self.call.policy, self.folder, root, backend_config)
-        except StatePlaceError as error:
-            self.refuse(Decision("deny", "the local backend", str(error)))
         return screening
+
+    def _claim_state(self, screening: Screening, backend_config: list[str]) -> None:
+        root = screening.modules[self.folder]
+        self.state = state = find_state(self.container, self.call, self.folder, root, backend_config)
+        # Another configuration's state stays covered, unless the policy has let this one read remote state.
+        types = {read.type for module in screening.modules.values() for read, _ in module.reads}
+        readable = is_state if "terraform_remote_state" in types else state.holds
+        if self.line.command.startswith(_INSTALLING):
+            self.call.claim_state(state.holds, readable)
+        else:
+            self.call.claim_state(lambda path: state.belongs(path, self.workspace), readable)
 
     def _initialize(self, backend: bool, backend_config: list[str]) -> Output:
         container = self.container
@@ -187,22 +179,4 @@ class Project:
     def _require_sources(self, found: list[Decision]) -> None:
         """Nobody is asked about a data source for a command that will not read it."""
         reads = self.line.command in _READING_DATA
-        self._require([decision for decision in dict.fromkeys(found) if reads or decision.verdict == "deny"])
-
-    def _require(self, decisions: list[Decision]) -> None:
-        call = self.call
-        for decision in decisions:
-            if decision.verdict == "deny":
-                subject, reason = call.mask(decision.subject), call.mask(decision.reason)
-                call.record(Blocked(call.number, "terraform", subject, reason, decision.rule))
-                call.note_denied(f"{subject}: {reason}")
-        call.require(combined(decisions), "\n".join(decision.subject for decision in decisions))
-
-
-def combined(decisions: Sequence[Decision]) -> Decision:
-    """The strictest verdict, with a reason that names everything behind it."""
-    worst = strictest(decisions, Decision("allow", "terraform"))
-    lines = [f"{each.subject}: {each.reason}" for each in decisions if each.verdict == worst.verdict]
-    if len(lines) > _SHOWN_REASONS:
-        lines[_SHOWN_REASONS:] = [f"... and {len(lines) - _SHOWN_REASONS} more."]
-    return structs.replace(worst, reason="\n".join(lines))
+        require(self.call, [each for each in dict.fromkeys(found) if reads or each.verdict == "deny"])

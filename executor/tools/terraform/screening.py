@@ -20,7 +20,7 @@ from executor.policy.terraform.sources import (
 )
 from executor.sandbox.types import WORKSPACE
 from executor.tools.terraform.container import Container, Folder
-from executor.tools.terraform.output import failure
+from executor.tools.terraform.output import Stopped, failure
 
 _MAX_MODULES = 2000  # Modules that each call the next twice would otherwise take for ever.
 _AUTOMATIC_VARIABLES = ("terraform.tfvars", "terraform.tfvars.json", "*.auto.tfvars", "*.auto.tfvars.json")
@@ -37,7 +37,24 @@ class _Manifest(Struct, rename="pascal"):
 
 
 def read_root(container: Container, path: str) -> Folder:
-    return container.folder(path, WORKSPACE, CONFIGURATION_SUFFIXES + TEST_SUFFIXES, _NOTABLE)
+    root = container.folder(path, WORKSPACE, CONFIGURATION_SUFFIXES + TEST_SUFFIXES, _NOTABLE)
+    if root is None:
+        raise no_configuration(container, path)
+    return root
+
+
+def no_configuration(container: Container, path: str) -> Stopped:
+    names = container.names_below(WORKSPACE, skip=[".git/", ".terraform/"])
+    found = dict.fromkeys(
+        posixpath.dirname(name) or "." for name in names if name.endswith(CONFIGURATION_SUFFIXES)
+    )
+    quoted = ", ".join(f'"{folder}"' for folder in list(found)[:5])
+    advice = (
+        f"They are in: {quoted}. Call terraform again with one of those as dir."
+        if found
+        else "Write them first."
+    )
+    return failure(f'There are no Terraform files in "{shown(path)}". {advice}')
 
 
 class Screening:
@@ -56,10 +73,10 @@ class Screening:
         """The root module and all that it calls by a local path. Returns whatever is not allowed."""
         if with_tests and "tests" in root.names:
             tests = self._container.resolve(f"{root.path}/tests")
-            if tests is None:
-                return [Decision("deny", "tests", "The folder leads outside the workspace.")]
-            files = self._container.folder(tests, WORKSPACE, TEST_SUFFIXES).files
-            root = msgspec.structs.replace(root, files=root.files + files)
+            folder = self._container.folder(tests, WORKSPACE, TEST_SUFFIXES) if tests else None
+            if folder is None:
+                return [Decision("deny", "tests", "It is not a folder inside the workspace.")]
+            root = msgspec.structs.replace(root, files=root.files + folder.files)
         decisions = [*self._load(root), *self._walk(root.path, "", ())]
         for name in root.names:
             if matches_any(_AUTOMATIC_VARIABLES, name):
@@ -117,7 +134,10 @@ class Screening:
             yield Decision("deny", address.rstrip("."), f"Its folder, {path}, leads outside the workspace.")
             return
         if real not in self.modules:
-            yield from self._load(self._container.folder(real, boundary, CONFIGURATION_SUFFIXES))
+            folder = self._container.folder(real, boundary, CONFIGURATION_SUFFIXES)
+            if folder is None:
+                raise failure(f"The folder of {address.rstrip('.')}, {shown(real)}, does not exist.")
+            yield from self._load(folder)
         yield from self._walk(real, address, callers)
 
     def _walk(self, real: str, address: str, callers: tuple[str, ...] | None) -> Iterator[Decision]:

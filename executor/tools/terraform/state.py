@@ -7,66 +7,71 @@ from pathlib import Path
 from msgspec import Struct
 
 from executor.errors import WorkspaceError
-from executor.policy import Policy
+from executor.policy.patterns import is_within
 from executor.policy.terraform.sources import Module
 from executor.policy.terraform.syntax import Body, SourceError, literal, parse
 from executor.sandbox.types import WORKSPACE
+from executor.tools.call import Call
 from executor.tools.terraform.container import Container
+from executor.tools.terraform.refusals import refuse
 
 ERRORED = "errored.tfstate"
-_WORKSPACES = "terraform.tfstate.d"
-
-
-class StatePlaceError(ValueError):
-    """Local state would lie where it is not safe."""
+_SUBJECT = "the local backend"
 
 
 class StatePlace(Struct, frozen=True):
-    """All paths are real. A remote backend has these too: `init` looks there for state to migrate."""
+    """All paths are real. A remote backend has them too: `init` looks there for state to migrate."""
 
     folder: str
     default: str
     workspaces: str
     remote: bool
+    settings: tuple[object, ...]
+    """The backend blocks and `-backend-config` values."""
 
     def file(self, workspace: str) -> str:
         return self.default if workspace == "default" else f"{self.workspaces}/{workspace}/terraform.tfstate"
 
-    def owns(self, relative_path: str) -> bool:
-        """Whether a state file is this configuration's, as its backups and its lock are."""
-        path = f"{WORKSPACE}/{relative_path}"
+    def belongs(self, relative_path: str, workspace: str) -> bool:
+        """Whether a path is one workspace's state: the file, its backups, its lock or a folder above it."""
+        path, file = f"{WORKSPACE}/{relative_path}", self.file(workspace)
         folder, name = posixpath.split(path)
-        beside_default = f"{folder}/{name.removeprefix('.')}".startswith(self.default)
-        return (
-            beside_default
-            or path == f"{self.folder}/{ERRORED}"
-            or f"{path}/".startswith(f"{self.workspaces}/")
+        beside = folder == posixpath.dirname(file) and name.lstrip(".").startswith(
+            posixpath.basename(file).lstrip(".")
+        )
+        return beside or is_within(file, path) or path == f"{self.folder}/{ERRORED}"
+
+    def holds(self, relative_path: str) -> bool:
+        """Whether a path is the state of any of this configuration's workspaces."""
+        return self.belongs(relative_path, "default") or is_within(
+            f"{WORKSPACE}/{relative_path}", self.workspaces
         )
 
 
 def find_state(
-    container: Container, policy: Policy, folder: str, root: Module, backend_config: list[str]
+    container: Container, call: Call, folder: str, root: Module, backend_config: list[str]
 ) -> StatePlace:
     """Local state must lie where the file rules guard it and where it outlasts the container."""
     bodies = [body for name, body in root.backends if name == "local"]
     if len(root.backends) > 1 and bodies:
-        raise StatePlaceError("There are several backend blocks, so it is unclear where the state is.")
+        refuse(call, _SUBJECT, "There are several backend blocks, so it is unclear where the state is.")
     if bodies:
-        bodies += [_setting(container, folder, text) for text in backend_config]
+        bodies += [_setting(container, call, folder, text) for text in backend_config]
+    unguarded = {".terraform", ".git", *call.policy.environment.shadow}
     places = []
-    for key, default in (("path", "terraform.tfstate"), ("workspace_dir", _WORKSPACES)):
+    for key, default in (("path", "terraform.tfstate"), ("workspace_dir", "terraform.tfstate.d")):
         text = literal([default, *(value for body in bodies for value in body.values(key))][-1])
         real = container.resolve(posixpath.join(folder, text)) if text else None
-        unguarded = {".terraform", ".git", *policy.environment.shadow}
-        if not real or any(f"/{name}/" in real for name in unguarded):
-            raise StatePlaceError(f"Its {key} must be a plain path to an ordinary place in the workspace.")
+        if not real or any(f"/{name}/" in f"{real}/" for name in unguarded):
+            refuse(call, _SUBJECT, f"Its {key} must be a plain path to an ordinary place in the workspace.")
         places.append(real)
     if not places[0].endswith(".tfstate"):
-        raise StatePlaceError("Its path must end in .tfstate, which is how state is known and protected.")
-    return StatePlace(folder, places[0], places[1], remote=bool(root.backends) and not bodies)
+        refuse(call, _SUBJECT, "Its path must end in .tfstate, which is how state is known and protected.")
+    remote = bool(root.backends) and not bodies
+    return StatePlace(folder, places[0], places[1], remote, (*root.backends, *backend_config))
 
 
-def _setting(container: Container, folder: str, text: str) -> Body:
+def _setting(container: Container, call: Call, folder: str, text: str) -> Body:
     """One `-backend-config`, which is `key=value` or a file."""
     key, equals, value = text.partition("=")
     if equals or not text:
@@ -74,7 +79,7 @@ def _setting(container: Container, folder: str, text: str) -> Body:
     try:
         return parse(text, container.read_in_workspace(posixpath.join(folder, text)))
     except SourceError as error:
-        raise StatePlaceError(f"{text} cannot be checked: {error}.") from error
+        refuse(call, text, f"It cannot be checked: {error}.")
 
 
 def keep_copy(state: bytes, path: Path) -> None:
