@@ -42,7 +42,8 @@ def microseconds(action, inputs):
         start = time.process_time_ns()
         action(each)
         times.append((time.process_time_ns() - start) / 1000)
-    return f"median {statistics.median(times):.0f} us, 99th percentile {statistics.quantiles(times, n=100)[-1]:.0f} us"
+    median, slowest = statistics.median(times), statistics.quantiles(times, n=100)[-1]
+    return f"median {median:.0f} us, 99th percentile {slowest:.0f} us"
 
 
 def is_valid(command):

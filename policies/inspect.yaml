@@ -7,7 +7,7 @@ commands:
           groups, uname, arch, hostname, nproc, printenv, which, locale, getconf, tty, ps, pgrep, free, cmp, comm,
           join, paste, nl, tac, rev, fold, fmt, pr, column, expand, unexpand, shuf, tsort, numfmt, factor, bc, od,
           xxd, hexdump, strings, iconv, base32, base64, cksum, sum, md5sum, sha1sum, sha256sum, sha512sum, b2sum,
-          egrep, fgrep, diff3, tee, mktemp,
+          egrep, fgrep, diff3, tee, mktemp, less, more, whereis, uptime,
           {command: zcat, helpers: [gzip]},
           {command: zgrep, helpers: [gzip]}]
 tests:

@@ -9,6 +9,8 @@ files:
 tests:
   - {expect: allow, command: "sed -i s/a/b/ app.py && python -m pytest -q; git diff"}
   - {expect: allow, command: "make && ./build/app --check > out.log"}
+  - {expect: allow, command: "export PATH=$PWD/bin:$PATH; LD_LIBRARY_PATH=. ./app"}
+  - {expect: deny, command: "PATH=. ls"}
   - {expect: allow, command: "rm -rf build && mv a.txt b.txt"}
   - {expect: deny, command: "git commit -am done"}
   - {expect: deny, command: "git push"}

@@ -52,7 +52,8 @@ def judge_example(policy: Policy, example: Example) -> Decision:
             plan = Path(example.plan).read_bytes()
         except OSError as error:
             raise PolicyError(
-                f"{where}Cannot read the plan {example.plan}: {error.strerror}. Make one with `terraform show -json`."
+                f"{where}Cannot read the plan {example.plan}: {error.strerror}. "
+                "Make one with `terraform show -json`."
             ) from error
         return check_plan([layer.terraform for layer in policy.layers], plan, example.workspace)
     return policy.check(example.command or "")

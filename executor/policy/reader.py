@@ -179,7 +179,7 @@ class _Reader:
             problem, _, place = str(error).partition(" - at ")
             name = next(iter(re.findall(r"\$\.(\w+)", place)), None)
             if missing := re.fullmatch(r"Object missing required field `(\w+)`", problem):
-                value = VERSION if missing[1] == "version" else "..."
-                problem = f"`{missing[1]}` is missing. Add `{missing[1]}: {value}`"
+                example = VERSION if missing[1] == "version" else "..."
+                problem = f"`{missing[1]}` is missing. Add `{missing[1]}: {example}`"
             self._fail(nodes.get(name, node), f"Bad `{name}`: {problem}." if name else f"{problem}.")
         return data

@@ -5,6 +5,7 @@ when it is parsed again as the text of `bash -c` or `eval`.
 """
 
 import re
+from collections.abc import Sequence
 
 TEXT = "\ud800"
 """Any text, within this one word."""
@@ -40,3 +41,8 @@ def as_one_word(word: str) -> str:
     if WORDS in word:
         return TEXT
     return re.sub(GLOB + r"(?:\[[^\]]{0,64}\]|.)", TEXT, word) if GLOB in word else word
+
+
+def as_arguments(words: Sequence[str]) -> list[str] | None:
+    """The words as `$1`, `$2` and so on, or None if their number is not known."""
+    return None if any(WORDS in word for word in words) else [as_one_word(word) for word in words]

@@ -58,7 +58,7 @@ def refused(effects):
 
 
 def missed(effects, started, files):
-    named = {effect.argv[0] for effect in effects if isinstance(effect, Run) and effect.kind == "program"}
+    named = {e.argv[0].rpartition("/")[2] for e in effects if isinstance(e, Run) and e.kind != "builtin"}
     written = {e.path.rpartition("/")[2] for e in effects if isinstance(e, Access) and e.use == "write"}
     return (started - named) | (files - written if all(map(unknown.is_known, written)) else set())
 

@@ -42,7 +42,8 @@ def test_plans_are_judged_by_check_and_by_a_policys_tests(tmp_path):
     assert (result.exit_code, "delete local_file.a" in result.stdout) == (75, True)
 
     (tmp_path / "p.yaml").write_text(
-        "version: 1\nextends: terraform\ntests:\n- {plan: plan.json, expect: ask}\n- {plan: plan.json, expect: deny}"
+        "version: 1\nextends: terraform\ntests:\n"
+        "- {plan: plan.json, expect: ask}\n- {plan: plan.json, expect: deny}"
     )
     result = policy_cli("test", tmp_path / "p.yaml")
     assert result.exit_code == 1
@@ -94,7 +95,8 @@ def recorded(start, workspace):
 def test_replay_shows_only_what_would_change(recorded, tmp_path):
     assert policy_cli("replay", "last", "-p", recorded.policy.source).stdout.startswith("0 of ")
     (tmp_path / "p.yaml").write_text(
-        f"version: 1\nextends: {recorded.policy.source}\ncommands: {{allow: [uname], ask: [ls]}}\nfiles: {{write: [notes.md]}}"
+        f"version: 1\nextends: {recorded.policy.source}\n"
+        "commands: {allow: [uname], ask: [ls]}\nfiles: {write: [notes.md]}"
     )
     changed = json.loads(policy_cli("replay", "last", "-p", tmp_path / "p.yaml", "--json").stdout)["changed"]
     assert [

@@ -1,5 +1,7 @@
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -91,12 +93,12 @@ def test_bare_words_stay_text(policy_from):
 def test_extends_merges_lists_and_lets_the_child_set_scalars(tmp_path):
     (tmp_path / "team").mkdir()
     (tmp_path / "team/base.yaml").write_text(
-        "version: 1\nextends: core\ncommands: {deny: [rm]}\nlimits: {cpus: 1, memory: 1g}\ntools: {file: t.py}\n"
-        "terraform: {max_deletes: 2}\ntests: [{command: cp a b, expect: allow}]"
+        "version: 1\nextends: core\ncommands: {deny: [rm]}\nlimits: {cpus: 1, memory: 1g}\n"
+        "tools: {file: t.py}\nterraform: {max_deletes: 2}\ntests: [{command: cp a b, expect: allow}]"
     )
     (tmp_path / "p.yaml").write_text(
-        "version: 1\nextends: [team/base.yaml, core]\ncommands: {allow: [rm], deny: [cp]}\nlimits: {cpus: 3}\n"
-        "terraform: {max_deletes: 10}"
+        "version: 1\nextends: [team/base.yaml, core]\ncommands: {allow: [rm], deny: [cp]}\n"
+        "limits: {cpus: 3}\nterraform: {max_deletes: 10}"
     )
     policy = load_policy(tmp_path / "p.yaml")
     assert [policy.check(each).verdict for each in ("rm a", "cp a b", "mv a b")] == ["deny", "deny", "allow"]
@@ -161,8 +163,8 @@ def test_sound_rules_are_not_reported(policy_from):
 def test_the_machine_policy_is_a_ceiling(policy_from, tmp_path, monkeypatch):
     monkeypatch.setattr(loader, "MACHINE_POLICY", tmp_path / "machine.yaml")
     loader.MACHINE_POLICY.write_text(
-        "version: 1\ncommands: {allow: [ls, git, wc], ask: [rm], deny: [git push]}\nfiles: {write: [src]}\n"
-        "network: {allow: [a.example]}\nlimits: {memory: 1g, cpus: 8}\ntools: {ask: ['*']}"
+        "version: 1\ncommands: {allow: [ls, git, wc], ask: [rm], deny: [git push]}\n"
+        "files: {write: [src]}\nnetwork: {allow: [a.example]}\nlimits: {memory: 1g, cpus: 8}\ntools: {ask: ['*']}"
     )
     policy = policy_from(
         "exec_gate: false\ncommands: {allow: [ls, git, rm, nc]}\nfiles: {write: ['**']}\ntools: {allow: [t]}\n"
@@ -197,3 +199,12 @@ def test_a_verdict_needs_no_heavy_library():
         "print([name for name in ('docker', 'pydantic', 'rich', 'httpx') if name in sys.modules])"
     )
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "[]\n"
+
+
+def test_the_manuals_examples_load(policy_from):
+    examples = re.findall(
+        r"```yaml\n(.*?)```", (Path(__file__).parents[2] / "docs/policies.md").read_text(), re.S
+    )
+    assert len(examples) > 1
+    for example in examples:
+        policy_from(example.removeprefix("version: 1\n"))

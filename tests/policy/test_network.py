@@ -67,12 +67,14 @@ def test_each_tool_has_its_own_list(policy):
     assert policy.check_address("127.0.0.1", 8080, "terraform").verdict == "deny"
 
 
-@pytest.mark.parametrize(
-    "address",
-    """127.0.0.1 0.0.0.0 10.0.0.1 172.16.0.1 192.168.1.1 169.254.169.254 100.100.100.200 168.63.129.16 192.0.0.192
-    224.0.0.1 255.255.255.255 :: ::1 fe80::1 fe80::1%eth0 fd00:ec2::254 fec0::1 ff0e::1 ::ffff:10.0.0.1 ::10.0.0.1
-    64:ff9b::a9fe:a9fe 64:ff9b:1::1 2002:7f00:1:: 2001::1 127.1 0x7f000001 2130706433""".split(),  # noqa: SIM905
-)
+NOT_PUBLIC = """
+127.0.0.1 0.0.0.0 10.0.0.1 172.16.0.1 192.168.1.1 169.254.169.254 100.100.100.200 168.63.129.16 192.0.0.192
+224.0.0.1 255.255.255.255 :: ::1 fe80::1 fe80::1%eth0 fd00:ec2::254 fec0::1 ff0e::1 ::ffff:10.0.0.1 ::10.0.0.1
+64:ff9b::a9fe:a9fe 64:ff9b:1::1 2002:7f00:1:: 2001::1 127.1 0x7f000001 2130706433
+"""
+
+
+@pytest.mark.parametrize("address", NOT_PUBLIC.split())
 def test_a_wildcard_never_reaches_an_address_that_is_not_public(open_policy, address):
     assert open_policy.check_address(address, 80).verdict == "deny"
     assert open_policy.check_host(address, 80).verdict == "deny"

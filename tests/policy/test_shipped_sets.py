@@ -97,6 +97,13 @@ def test_git_commit_opens_history_but_not_what_git_runs(start, repository):
     assert [path for path in planted if (repository / path).exists()] == []
 
 
+def test_an_alias_does_not_get_a_denied_subcommand_past_the_gate(start, repository):
+    git(repository, "config", "alias.share", "push")
+    result = start("commands: {allow: [git], deny: [git push]}").call("bash", command="git share")
+    assert result.verdict == "allow"
+    assert "The policy denies `git push`" in result.denied[0]
+
+
 def test_python(start, workspace):
     test = "import unittest\nclass T(unittest.TestCase):\n    def test(self): self.assertTrue(True)\n"
     write(workspace, {"test_a.py": test, "tool.py": "#!/usr/bin/env python3\nprint('tool')\n"})
@@ -126,7 +133,8 @@ def test_make_and_c(start, workspace):
 
 def test_node(start, workspace):
     files = {
-        "package.json": '{"scripts": {"test": "node --test && greet"}, "dependencies": {"greet": "file:greet"}}',
+        "package.json": '{"scripts": {"test": "node --test && greet"},'
+        '"dependencies": {"greet": "file:greet"}}',
         "a.test.js": "require('node:test')('adds', () => require('node:assert').equal(1 + 1, 2));",
         "greet/package.json": '{"name": "greet", "version": "1.0.0", "bin": "cli.js"}',
         "greet/cli.js": "#!/usr/bin/env node\nconsole.log('greetings');\n",

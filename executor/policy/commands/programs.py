@@ -8,6 +8,19 @@ def _names(text: str) -> frozenset[str]:
 SHELLS = frozenset({"bash", "sh", "dash", "rbash", "ash", "ksh", "zsh"})
 SYSTEM_FOLDERS = frozenset({"/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/usr/local/sbin"})
 
+# In POSIX mode these win over a function of the same name.
+SPECIAL_BUILTINS = _names(
+    ". : break continue eval exec exit export readonly return set shift times trap unset"
+)
+POSIX_BUILTINS = SPECIAL_BUILTINS | _names(
+    "[ alias bg cd command echo false fg getopts hash jobs kill local printf pwd read test true type ulimit "
+    "umask unalias wait"
+)
+BUILTINS = POSIX_BUILTINS | _names(
+    "bind builtin caller compgen complete compopt declare dirs disown enable fc help history let logout "
+    "mapfile popd pushd readarray shopt source suspend typeset"
+)
+
 # Other names of one program. The gate knows these from the image; before a call runs, this table stands in.
 SAME_PROGRAM = {
     "dash": "sh",

@@ -3,12 +3,14 @@
 import re
 
 from executor.policy import unknown
+from executor.policy.commands.programs import SPECIAL_BUILTINS
 from executor.policy.patterns import absolute
 from executor.policy.shell.builtins import Builtins
 from executor.policy.shell.commands import DECLARATIONS
 from executor.policy.shell.effects import Access, Effect, Refusal
 from executor.policy.shell.state import Shell
 from executor.policy.shell.tree import (
+    Assignment,
     Block,
     Chain,
     Choice,
@@ -96,7 +98,8 @@ class _Walker(Builtins):
             case Loop():
                 self._loop(node, shell)
             case Function():
-                shell.functions[node.name] = node
+                if node.name not in SPECIAL_BUILTINS:
+                    shell.functions[node.name] = node
                 self._postpone(node.body, shell)
             case Expansions():
                 for word in node.words:
@@ -141,10 +144,8 @@ class _Walker(Builtins):
             shell.join(other)
 
     def _loop(self, loop: Loop, shell: Shell) -> None:
-        values = list(dict.fromkeys(map(unknown.as_one_word, self.arguments(loop.items, shell)))) or [
-            unknown.TEXT
-        ]
-        if len(values) * self._unrolled > _MAX_UNROLLED:
+        values = list(dict.fromkeys(map(unknown.as_one_word, self.arguments(loop.items, shell))))
+        if not 0 < len(values) * self._unrolled <= _MAX_UNROLLED:
             values = [unknown.TEXT]
         self._unrolled *= len(values)
         for value in values:
@@ -164,33 +165,29 @@ class _Walker(Builtins):
         argv = self.arguments(command.words, shell)
         stdin = self._redirects(command.redirects, shell) if command.redirects else None
         declares = bool(argv) and argv[0] in DECLARATIONS
-        lasting = declares or not argv
-        inner = shell if lasting or not command.assignments else shell.copy()
+        inner = shell.copy() if command.assignments and argv and not declares else shell
         for assignment in command.assignments:
-            target = self.text(assignment.target, inner)
-            values = [self.text(value, inner) for value in assignment.values]
-            for value in values if not assignment.plain else ():
-                if value.startswith("["):
-                    self.evaluate(value.partition("]=")[0], inner)
-            value = values[0] if assignment.plain else " ".join([unknown.TEXT, *values])
+            target, value = self.text(assignment.target, inner), self._assigned_value(assignment, inner)
             if declares:
                 self.declared(target, value, "".join(word for word in argv if word[:1] == "-"), inner)
             else:
                 self.set_variable(target, value, inner)
-        if not argv:
-            return
-        if argv[0] in shell.functions:
+        if argv and argv[0] in shell.functions:
             self._call(shell.functions[argv[0]], argv[1:], inner)
-            if self.gate:
-                argv = []
-        if argv and (
-            argv[0] not in shell.functions or argv[0] in ("eval", "exec", "trap", "set", "unset", ".")
-        ):
+        elif argv:
             self.exports_functions |= declares and any(word[:1] == "-" and "f" in word for word in argv)
             self.builtin_or_program(argv, inner, stdin)
-        if inner is not shell:
+        if inner is not shell:  # The assignments were for this command alone.
             inner.variables = dict(inner.variables.items() & shell.variables.items())
             shell.adopt(inner)
+
+    def _assigned_value(self, assignment: Assignment, shell: Shell) -> str:
+        values = [self.text(value, shell) for value in assignment.values]
+        if assignment.plain:
+            return values[0]
+        for element in (value for value in values if value.startswith("[")):
+            self.evaluate(element.partition("]=")[0], shell)
+        return " ".join([unknown.TEXT, *values])
 
     def _call(self, function: Function, words: list[str], shell: Shell) -> None:
         if any(function is caller for caller in self._calling):
@@ -198,7 +195,7 @@ class _Walker(Builtins):
         self._called[id(function.body)] = function.body
         self._calling.append(function)
         before = shell.copy()
-        shell.arguments = [unknown.as_one_word(word) if unknown.GLOB in word else word for word in words]
+        shell.arguments = unknown.as_arguments(words)
         self.walk(function.body, shell)
         shell.arguments, shell.exited = before.arguments, before.exited
         shell.keep_shared_names(before)  # It may have returned early, and its locals are gone.

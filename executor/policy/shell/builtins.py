@@ -7,88 +7,21 @@ from itertools import pairwise
 
 from executor.policy import unknown
 from executor.policy.commands.arguments import parse_arguments
+from executor.policy.commands.programs import BUILTINS, POSIX_BUILTINS
 from executor.policy.patterns import absolute
 from executor.policy.shell.commands import DECLARATIONS
 from executor.policy.shell.effects import Run
 from executor.policy.shell.state import HOME, Shell
 from executor.policy.shell.wrappers import Stdin, Unwrapper
 
-POSIX_BUILTINS = frozenset(
-    [
-        ".",
-        ":",
-        "[",
-        "alias",
-        "bg",
-        "break",
-        "cd",
-        "command",
-        "continue",
-        "echo",
-        "eval",
-        "exec",
-        "exit",
-        "export",
-        "false",
-        "fg",
-        "getopts",
-        "hash",
-        "jobs",
-        "kill",
-        "local",
-        "printf",
-        "pwd",
-        "read",
-        "readonly",
-        "return",
-        "set",
-        "shift",
-        "test",
-        "times",
-        "trap",
-        "true",
-        "type",
-        "ulimit",
-        "umask",
-        "unalias",
-        "unset",
-        "wait",
-    ]
-)
-BUILTINS = POSIX_BUILTINS | frozenset(
-    [
-        "bind",
-        "builtin",
-        "caller",
-        "compgen",
-        "complete",
-        "compopt",
-        "declare",
-        "dirs",
-        "disown",
-        "enable",
-        "fc",
-        "help",
-        "history",
-        "let",
-        "logout",
-        "mapfile",
-        "popd",
-        "pushd",
-        "readarray",
-        "shopt",
-        "source",
-        "suspend",
-        "typeset",
-    ]
-)
 _NAME_AND_VALUE = re.compile(r"(.*?)(\+?)=(.*)", re.DOTALL)
+_ALWAYS_INTEGERS = ("HISTCMD", "OPTIND", "RANDOM", "SECONDS", "SRANDOM")
 
 
 class Builtins(Unwrapper, ABC):
     def __init__(self, *, gate: bool) -> None:
         super().__init__(gate=gate)
-        self._integers: set[str] = set()
+        self._integers = set(_ALWAYS_INTEGERS)
 
     @abstractmethod
     def later(self, text: str, shell: Shell) -> None:
@@ -112,17 +45,19 @@ class Builtins(Unwrapper, ABC):
                     self._called_as(parsed.values("-a"), parsed.rest, shell)
             case "eval":
                 self.run_text(" ".join(_operands(words)).replace(unknown.GLOB, unknown.TEXT), shell)
-            case "source" | ".":
-                self._source(_operands(words), shell, stdin)
-            case "trap":
-                if len(operands := _operands(words)) > 1 or unknown.WORDS in "".join(words):
-                    self._trap(operands[0], shell)
+            case "source" | "." if _operands(words):
+                self.script_file(_operands(words), shell, stdin)
+                shell.variables.clear()
+            case "trap" if _operands(words)[1:] or unknown.WORDS in "".join(words):
+                if (action := _operands(words)[0]) not in ("-", "-p", "-l"):
+                    self.later(action, shell)
             case "alias":
-                for word in words:
-                    self._alias(word, shell)
+                for word in (word for word in words if "=" in word or not unknown.is_known(word)):
+                    self.leave_to_gate("alias", "An alias changes what later commands mean")
+                    self.run_text(word.partition("=")[2], shell.copy())
             case "exit":
                 shell.exited = self.gate
-            case "set" | "shift":
+            case "set" | "shift" if words or name == "shift":
                 self._set(name, words, shell)
             case "enable" | "fc" | "hash" | "jobs":
                 self._indirect(name, words)
@@ -138,29 +73,16 @@ class Builtins(Unwrapper, ABC):
             elif (base := name.rpartition("/")[2]).startswith(argv[0].rpartition("/")[2] + "-"):
                 self.program([base, *argv[1:]], shell, None)
 
-    def _source(self, operands: Sequence[str], shell: Shell, stdin: Stdin) -> None:
-        if operands:
-            self.script_file(operands, shell, stdin)
-            shell.variables.clear()
-
-    def _trap(self, action: str, shell: Shell) -> None:
-        if action not in ("-", "-p", "-l"):
-            self.later(action, shell)
-
-    def _alias(self, definition: str, shell: Shell) -> None:
-        if "=" in definition or not unknown.is_known(definition):
-            self.leave_to_gate("alias", "An alias changes what later commands mean")
-            self.run_text(definition.partition("=")[2], shell.copy())
-
     def _set(self, name: str, words: Sequence[str], shell: Shell) -> None:
-        options = [word for word in words if word[:1] in "-+"]
         if any(re.fullmatch(r"-[a-zA-Z]*?[kH].*|keyword|histexpand", word) for word in words):
             self.leave_to_gate("set", "This option changes how later commands are read")
         elif not all(map(unknown.is_known, words[:1])):
             self.leave_to_gate("set", "These options are known only at run time")
-        if name == "shift" and not words and shell.arguments:
-            shell.arguments = shell.arguments[1:]
-        elif name == "shift" or "--" in words or not options:
+        if name == "shift":
+            shell.arguments = shell.arguments[1:] if shell.arguments and not words else None
+        elif "--" in words[:1] or not words[0].startswith(("-", "+")):
+            shell.arguments = unknown.as_arguments(_operands(words))
+        elif "--" in words:
             shell.arguments = None
 
     def _indirect(self, name: str, words: Sequence[str]) -> None:
@@ -183,9 +105,7 @@ class Builtins(Unwrapper, ABC):
                 self.assign(word, None, shell)
         elif name in ("test", "["):
             for flag, word in pairwise(words):
-                if unknown.WORDS in flag + word or (
-                    not unknown.is_known(flag) and not unknown.is_known(word)
-                ):
+                if unknown.WORDS in flag + word or not any(map(unknown.is_known, (flag, word))):
                     self.leave_to_gate(name, "An unquoted or unknown operand could become `-v NAME[...]`")
                 if flag == "-v" and ("[" in word or not unknown.is_known(word)):
                     self.evaluate(word, shell)
@@ -207,16 +127,14 @@ class Builtins(Unwrapper, ABC):
     def _declare(self, name: str, words: Sequence[str], shell: Shell) -> None:
         flags = "".join(word for word in words if word.startswith("-")) if name != "export" else ""
         if "n" in flags:
-            self.refuse(
-                f"{name} -n", "A name reference hides which variable is set. Use the variable itself."
-            )
+            self.refuse(f"{name} -n", "A reference hides which variable is set. Use the variable itself.")
         if "i" in flags:
             self.leave_to_gate(f"{name} -i", "Arithmetic on text can run commands")
         for word in (word for word in words if word[:1] not in "-+"):
             match = _NAME_AND_VALUE.fullmatch(word)
             if match:
                 self.declared(match[1], unknown.TEXT if match[2] else match[3], flags, shell)
-            elif "f" not in flags and (name != "export" or not unknown.is_known(word)):
+            elif not set(flags) & set("fFp") and (name != "export" or not unknown.is_known(word)):
                 self.declared(word, None, flags, shell)
 
     def declared(self, target: str, value: str | None, flags: str, shell: Shell) -> None:
@@ -227,13 +145,11 @@ class Builtins(Unwrapper, ABC):
         if value and "a" in flags.lower() and not unknown.is_known(value):
             self.leave_to_gate(target, "An array's text is expanded as code")
         self.set_variable(target, value, shell)
-        if set(flags) & set("lucr"):
+        if set(flags) & set("lucr"):  # Its case changes, or a later assignment fails.
             shell.variables.pop(target, None)
 
     def set_variable(self, target: str, value: str | None, shell: Shell) -> None:
-        if value and (
-            target in self._integers or target in ("OPTIND", "RANDOM", "SRANDOM", "HISTCMD", "SECONDS")
-        ):
+        if value and target in self._integers:
             self.evaluate(value, shell)
         self.assign(target, value, shell)
 

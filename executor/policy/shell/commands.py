@@ -13,7 +13,7 @@ _BLANKS = re.compile(r"(?:[ \t]+|\\\n)*(?:#[^\n]*)?")
 _OPERATORS = r"<<<|<<-|<<|<>|<&|>>|>\||>&|[<>](?!\()"
 _REDIRECT = re.compile(rf"([0-9]+|\{{\w+\}}|)({_OPERATORS})|()(&>>?)")
 _POSIX_REDIRECT = re.compile(rf"([0-9]?)({_OPERATORS})")
-_ASSIGNMENT = re.compile(r"([A-Za-z_][A-Za-z0-9_]*)(?:(\[)|\+?=)")
+_ASSIGNMENT = re.compile(r"([A-Za-z_](?:[A-Za-z0-9_]|\\\n)*+)(?:(\[)|\+?=)")
 _EQUALS = re.compile(r"\+?=")
 _CONTINUED_LINE = re.compile(r"((?:[^\n\\]|\\.|\\\Z)*+)\n?", re.DOTALL)
 _LINE = re.compile(r"([^\n]*)\n?")
@@ -71,9 +71,10 @@ class CommandReader(WordReader, ABC):
         if match is None:
             return None
         self.position = match.end()
-        target: Word = match[1]
+        name = match[1].replace("\\\n", "")
+        target: Word = name
         if match[2]:
-            target = Compound([match[1], "[", *self.until("]", opener="["), "]"])
+            target = Compound([name, "[", *self.until("]", opener="["), "]"])
             if not self.take(_EQUALS):
                 raise Unreadable("A command starts with a wildcard pattern. Write the program's name.")
         if not self.at("("):

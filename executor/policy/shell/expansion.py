@@ -24,12 +24,11 @@ from executor.policy.shell.tree import (
 )
 from executor.policy.shell.words import LIVE, MAX_DEPTH
 
-MAX_STEPS = (
-    20_000  # Commands and words walked; functions and loops could otherwise multiply them without end.
-)
+MAX_STEPS = 20_000  # Functions and loops could otherwise multiply the work without end.
 _MAX_VALUE = 4096  # `a=$a$a` doubles.
-_BREAK = "\ud805"
-_SAME_PATH = "/usr/bin"
+_BREAK = "\ud805"  # Where a word splits.
+# The search paths start out as folders of the image, and any one of those can stand for them.
+_INHERITED = {"HOME": HOME, "TMPDIR": "/tmp", **dict.fromkeys(SEARCH_VARIABLES, "/usr/bin")}
 _OUTPUTS = {"mktemp": f"/tmp/{unknown.TEXT}", "nproc": unknown.NUMBER}
 _IDENTIFIER = re.compile(r"(?<![\w#])[A-Za-z_]\w*")
 _SET_BY_ARITHMETIC = re.compile(
@@ -97,7 +96,7 @@ class Expander(ABC):
                 fields = _with_home(each).split(_BREAK)
                 stays = word.quoted and word.parts != [Variable("@", quoted=True)]
                 found += fields if stays and len(fields) == 1 else filter(None, fields)
-            self.step(1 + len(found) // 1000)
+            self.step(1 + len(found) // 100)
         return found
 
     def text(self, word: Word, shell: Shell) -> str:
@@ -142,28 +141,29 @@ class Expander(ABC):
             return None
         if name in shell.variables:
             return shell.variables[name]
-        if shell.arguments is not None and all(unknown.WORDS not in word for word in shell.arguments):
+        if shell.arguments is not None:
             if name in ("@", "*"):
                 return " ".join(shell.arguments)
             if name.isdigit() and len(name) < 4 and int(name):
                 return "".join(shell.arguments[int(name) - 1 : int(name)])
-        if name in self._ever_text:
-            return None
-        here = shell.folders[0] if len(shell.folders) == 1 else None
-        return {"PWD": here, "HOME": HOME, "TMPDIR": "/tmp"}.get(
-            name, _SAME_PATH if name in SEARCH_VARIABLES else None
-        )
+        if name == "PWD" and len(shell.folders) == 1:
+            return shell.folders[0]
+        return None if name in self._ever_text else _INHERITED.get(name)
 
     def _is_number(self, name: str, shell: Shell) -> bool:
         return name not in self._ever_text and (name in _NUMBERS or name in shell.variables)
 
     def _output(self, script: Node, shell: Shell) -> str | None:
         """What a few commands print, since redirects and flags are so often built from them."""
-        if not self.gate or not isinstance(script, Simple) or not script.words:
-            return None
-        if script.words == ["pwd"]:
-            return self._variable("PWD", shell)
-        return _OUTPUTS.get(script.words[0]) if isinstance(script.words[0], str) else None
+        words = script.words if self.gate and isinstance(script, Simple) else []
+        match words:
+            case ["pwd"]:
+                return self._variable("PWD", shell)
+            case ["echo", str(text)] if text not in ("-n", "-e"):
+                return _if_flags(text)
+            case [str(program), *_]:
+                return _OUTPUTS.get(program)
+        return None
 
     def _computed(self, part: Computed, shell: Shell) -> str | None:
         inner = self.text(Compound(part.inner), shell)
@@ -178,9 +178,12 @@ class Expander(ABC):
             self.leave_to_gate(f"${{{part.name}{part.operator}}}", "This expands a variable's value as code")
         if part.name[1:] and part.name[0] == "#":
             return unknown.NUMBER
-        if part.name == "TMPDIR" and part.operator == ":-":
-            return self._variable(part.name, shell)
-        return None
+        if not self.gate:
+            return None
+        if part.operator in ("-", ":-"):
+            return self._variable(part.name, shell) or _if_flags(inner)
+        # An array is kept as a mark and then its elements.
+        return _if_flags(shell.variables.get(part.name, "")[2:]) if part.subscript == ["@"] else None
 
     def expand_again(self, text: str, shell: Shell) -> None:
         if "$" in text or "`" in text:
@@ -212,12 +215,11 @@ class Expander(ABC):
             shell.variables.clear()
         elif name in SEARCH_VARIABLES:
             for folder in (value or "").split(":"):
-                full = folder if folder in ("", ".") else absolute(folder, shell.folders[0])
-                self.found(SearchFolder(name, full if unknown.known_start(folder) else ""))
+                # In PATH, an empty entry or a dot means whichever folder the shell is in at the time.
+                is_fixed = name != "PATH" or unknown.known_start(folder) not in ("", ".")
+                self.found(SearchFolder(name, absolute(folder, shell.folders[0]) if is_fixed else folder))
         elif value is not None and (name in HIJACKING_VARIABLES or name.startswith("BASH_FUNC_")):
-            self.refuse(
-                f"{name}=", f"Setting {name} makes other programs run hidden code. Leave it as it is."
-            )
+            self.refuse(f"{name}=", "It makes other programs run hidden code. Leave it as it is.")
         elif value and name in COMMAND_VARIABLES:
             self.run_in_sh(value, shell)
         elif value and name == "PS4":
@@ -229,6 +231,11 @@ class Expander(ABC):
             shell.variables.pop(name, None)
         else:
             shell.variables[name] = value
+
+
+def _if_flags(text: str) -> str | None:
+    """A mere guess at a value serves to find a denied flag, but never to name a program."""
+    return text if text.startswith("-") else None
 
 
 def _with_home(text: str) -> str:

@@ -6,14 +6,13 @@ from collections.abc import Iterator, Sequence
 from executor.policy import unknown
 from executor.policy.commands.arguments import program_name
 from executor.policy.commands.pattern import identify
-from executor.policy.commands.programs import SYSTEM_FOLDERS
+from executor.policy.commands.programs import BUILTINS, SYSTEM_FOLDERS
 from executor.policy.commands.readings import named, other_readings
 from executor.policy.commands.rules import CommandRules, Grants, Invocation, describe
 from executor.policy.decision import Decision
 from executor.policy.files import FileRules
 from executor.policy.patterns import WORKSPACE, is_within
 from executor.policy.shell.analysis import analyse
-from executor.policy.shell.builtins import BUILTINS
 from executor.policy.shell.effects import Access, Effect, Refusal, Run, SearchFolder, UnknownProgram
 
 _DEVICES = re.compile(r"/dev/(null|zero|full|u?random|tty|std(in|out|err)|fd/[^/]+)|/proc/self/fd/\d+")

@@ -154,9 +154,7 @@ class Unwrapper(Expander, ABC):
         if parsed.has("-i", "-l", "-k", "-H", "-O", "--rcfile") or name in ("zsh", "ksh"):
             self.leave_to_gate(name, "This shell reads start-up files or has a syntax of its own")
         if parsed.has("-c"):
-            child.arguments = [
-                unknown.as_one_word(word) if unknown.GLOB in word else word for word in operands[2:]
-            ]
+            child.arguments = unknown.as_arguments(operands[2:])
             self.run_text("".join(operands[:1]).replace(unknown.GLOB, unknown.TEXT), child)
         elif not parsed.has("--version", "--help"):
             from_stdin = parsed.has("-s") or not operands
