@@ -82,6 +82,7 @@ def test_flags_reach_terraform_in_one_spelling():
     line = parse_command_line("tofu", argv, "/workspace", {"TF_VAR_a": "1", "TF_LOG": "trace"})
     assert (line.folder, line.command, line.operands) == ("/workspace/a", "apply", ("saved",))
     assert line.words() == ["-var=x=-destroy", "-lock=false"]
+    assert parse_command_line("tofu", ["-version"], "/tmp", {}).folder == "/workspace"
     assert line.variables == {"TF_VAR_a": "1"}
 
 

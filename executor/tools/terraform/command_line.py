@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from msgspec import Struct
 
 from executor.policy.terraform.rules import Engine
+from executor.sandbox.types import WORKSPACE
 from executor.tools.base import ToolError
 
 # A trailing `=` marks a flag that takes a value.
@@ -109,7 +110,7 @@ def parse_command_line(
         words[0] = "version"
     if not words or words[0] == "help" or not {"-h", "-help", "--help"}.isdisjoint(words):
         topic = next((name for name in (" ".join(words[:2]), *words[:1]) if name in _FLAGS), "")
-        return CommandLine(engine=engine, folder=cwd, command="help", operands=tuple(topic.split()))
+        return CommandLine(engine=engine, folder=WORKSPACE, command="help", operands=tuple(topic.split()))
     command = " ".join(words[:2]) if " ".join(words[:2]) in _FLAGS else words[0]
     rest = words[len(command.split()) :]
     if command not in _FLAGS or (command == "providers" and rest and not rest[0].startswith("-")):
@@ -125,7 +126,7 @@ def parse_command_line(
             raise ToolError(f"{name!r} is not a workspace name. Use letters, digits, `-` and `_`.")
     return CommandLine(
         engine=engine,
-        folder=cwd,
+        folder=WORKSPACE if command == "version" else cwd,
         command=command,
         flags=flags,
         operands=operands,
