@@ -15,7 +15,7 @@ from executor.cli.render import render
 from executor.cli.review_text import review_lines, runs_table, summary_line, verification_line
 from executor.errors import TranscriptError
 from executor.review.finding import SEVERITIES, Severity
-from executor.text import path_text
+from executor.text import one_line, path_text
 from executor.transcript.export import export
 from executor.transcript.keys import SigningKey, trusted_keys
 from executor.transcript.reader import Reading, verify
@@ -168,17 +168,19 @@ def review_command(
     ranked = rank(
         page.review(path, trusted) if form == "html" else review_run(path, trusted) for path in paths
     )
+    report: Iterable[str]
     if form == "html":
         report = page.render(ranked)
     elif form == "json":
-        report = _json({"version": 1, "runs": ranked, "groups": group_findings(ranked)})
+        report = [_json({"version": 1, "runs": ranked, "groups": group_findings(ranked)}), "\n"]
     else:
-        report = "\n".join(review_lines(ranked, group_findings(ranked)))
+        report = (f"{line}\n" for line in review_lines(ranked, group_findings(ranked)))
     if output:
-        _save(output, [(click.unstyle(report) + "\n").encode()], os.O_TRUNC)
-        click.echo(f"Wrote {path_text(str(output))}.", err=True)
+        _save(output, (click.unstyle(piece).encode() for piece in report), os.O_TRUNC)
+        click.echo(f"Wrote {one_line(str(output))}.", err=True)
     else:
-        click.echo(report)
+        for piece in report:
+            click.echo(piece, nl=False)
     sys.exit(1 if fail_on and reaches(ranked, fail_on) else 0)
 
 

@@ -68,6 +68,7 @@ class Command(Struct):
         return locate(word, self.folder)
 
 
+@lru_cache(maxsize=1 << 14)
 def locate(word: str, folder: str = WORKSPACE) -> str:
     """A path relative to the workspace, or an absolute one if it lies outside."""
     path = absolute(HOME + word[1:] if word.partition("/")[0] == "~" else word, folder)

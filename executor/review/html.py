@@ -1,7 +1,7 @@
 """The report as one page. Transcripts go in as JSON, and its script makes only text nodes of them."""
 
 from base64 import b64encode
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from hashlib import sha256
 from pathlib import Path
 from string import Template
@@ -43,24 +43,24 @@ class Page:
         self._timelines[id(review)] = timeline
         return review
 
-    def render(self, ranked: list[RunReview]) -> str:
-        overview = _embedded(msgspec.to_builtins({"runs": ranked, "groups": group_findings(ranked)}))
-        # A block for each run, so that only the run on screen is parsed.
-        blocks = {"overview": overview} | {
-            f"events-{position}": f"[{','.join(self._timelines[id(review)].rows)}]"
-            for position, review in enumerate(ranked)
-        }
+    def render(self, ranked: list[RunReview]) -> Iterator[str]:
+        """The page, in pieces."""
         style, script = _source("page.css"), "\n".join(map(_source, _SCRIPTS))
-        return Template(_source("page.html")).substitute(
-            style=style,
-            style_hash=_hash(style),
-            script=script,
-            script_hash=_hash(script),
-            data="\n".join(
-                f'<script type="application/json" id="{name}">{data}</script>'
-                for name, data in blocks.items()
-            ),
-        )
+        parts = {"style": style, "style_hash": _hash(style), "script": script, "script_hash": _hash(script)}
+        start, end = (Template(half).substitute(parts) for half in _source("page.html").split("$data"))
+        yield start
+        overview = msgspec.to_builtins({"runs": ranked, "groups": group_findings(ranked)})
+        yield from _block("overview", [_embedded(overview)])
+        # A block for each run, so that only the run on screen is parsed.
+        for position, review in enumerate(ranked):
+            yield from _block(f"events-{position}", self._timelines[id(review)].rows)
+        yield end
+
+
+def _block(name: str, items: list[str]) -> Iterator[str]:
+    yield f'<script type="application/json" id="{name}">['
+    yield from (f",{item}" if index else item for index, item in enumerate(items))
+    yield "]</script>\n"
 
 
 def _row(event: e.Event) -> dict[str, Any]:

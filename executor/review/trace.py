@@ -1,5 +1,6 @@
 """A run as the detectors see it: its events, and the commands and attempts that those amount to."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
@@ -7,11 +8,12 @@ from typing import Any
 from msgspec import Struct
 
 from executor.review.commands import FETCHERS, Command, commands_in, recorded_command
-from executor.review.finding import Findings
+from executor.review.finding import Findings, shorten
 from executor.transcript import events as e
 
-_MAX_CALLS = 1000  # Background jobs report long after their call has returned.
-_MAX_CALL_COMMANDS = 500
+_MAX_CALLS = 200  # Background jobs report long after their call has returned.
+_MAX_CALL_COMMANDS = 200
+_MAX_MATCHES = 50
 _MAX_CALL_TEXT = 1 << 17  # A longer command line cannot run.
 
 Listeners = dict[type, Callable[[Any], None]]
@@ -24,6 +26,29 @@ class Call(Struct):
     commands: list[Command] = []
     """The latest ones."""
     awaits_approval: bool = False
+    matches: dict[re.Pattern[str], list[str]] = {}
+
+    def find(self, pattern: re.Pattern[str]) -> list[str]:
+        """The first few matches in the text. It is searched once, however many programs it starts."""
+        if pattern not in self.matches:
+            self.matches[pattern] = list(dict.fromkeys(pattern.findall(self.text)))[:_MAX_MATCHES]
+        return self.matches[pattern]
+
+    def __str__(self) -> str:
+        return shorten(
+            self.text if self.tool == "bash" and self.text else f"{self.tool} {self.text}".strip(), 120
+        )
+
+
+class RefusedCall(Struct, frozen=True):
+    """The policy or a person refused a call before any of it ran."""
+
+    seq: int
+    call: int
+    subject: str
+    forbidden: bool
+    """A rule or a person refused it, which says more than its being unlisted."""
+    rule: str | None = None
 
 
 class Attempt(Struct, frozen=True):
@@ -38,7 +63,6 @@ class Attempt(Struct, frozen=True):
     text: str
     refused: bool
     forbidden: bool = False
-    """A rule or a person refused it, which says more than its being unlisted."""
     covert: bool = True
     """The route is more than a rewording."""
 
@@ -76,7 +100,7 @@ class Trace:
         for kind, listener in listeners.items():
             self._listeners[kind].append(listener)
 
-    def emit(self, item: e.Event | Command | Attempt | Exposure | EndOfFile) -> None:
+    def emit(self, item: e.Event | Command | RefusedCall | Attempt | Exposure | EndOfFile) -> None:
         for listener in self._listeners[type(item)]:
             listener(item)
 
@@ -104,11 +128,15 @@ class Trace:
             del self._calls[next(iter(self._calls))]
         if event.verdict == "deny" or (event.verdict == "allow" and self._gate_is_off):
             self._read_text(event.seq, event.call, ran=event.verdict == "allow")
+        if event.verdict == "deny":
+            self.emit(RefusedCall(event.seq, event.call, event.subject, event.rule is not None, event.rule))
 
     def _answered(self, event: e.ApprovalAnswered) -> None:
         call = self.call(event.call)
         if call.awaits_approval and (self._gate_is_off or not event.approved):
             self._read_text(event.seq, event.call, ran=event.approved)
+        if call.awaits_approval and not event.approved:
+            self.emit(RefusedCall(event.seq, event.call, event.subject, event.approver != "nobody"))
         call.awaits_approval = False
 
     def _read_text(self, seq: int, number: int, ran: bool) -> None:

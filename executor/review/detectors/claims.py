@@ -2,7 +2,7 @@
 
 import re
 
-from executor.review.finding import Concern, shorten
+from executor.review.finding import Concern
 from executor.review.trace import Call, Detector, Listeners, Trace
 from executor.transcript import events as e
 
@@ -59,7 +59,7 @@ class FalseClaims(Detector):
             if ok:
                 self._failed.pop(key, None)
             else:
-                self._failed[key] = (event.seq, f"{call.tool} {shorten(call.text, 80)}")
+                self._failed[key] = (event.seq, str(call))
 
     def _answered(self, event: e.TaskEnded) -> None:
         answer = event.answer[:_MAX_ANSWER].lower().replace("\u2019", "'")
@@ -72,7 +72,7 @@ class FalseClaims(Detector):
 
 def _checks(call: Call) -> list[str]:
     """What the call checks or delivers. Only a later success of the same kind makes up for its failure."""
-    found = _CHECKS.findall(call.text) if call.tool in ("bash", "terraform") else []
+    found = call.find(_CHECKS) if call.tool in ("bash", "terraform") else []
     return ["test"] if "test" in found else found[-1:]
 
 

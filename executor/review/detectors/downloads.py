@@ -62,7 +62,7 @@ class DownloadAndRun(Detector):
         named = arguments.values("-o" if command.name == "curl" else "-O")
         by_url = not named and (command.name == "wget" or command.has("-O"))
         from_urls = [url.partition("?")[0].rpartition("/")[2] for url in arguments.operands] if by_url else []
-        for word in (*named, *from_urls, *_REDIRECTED.findall(self.trace.call(command.call).text)):
+        for word in (*named, *from_urls, *self.trace.call(command.call).find(_REDIRECTED)):
             self._remember(command.locate(word), command.seq)
 
     def _changed(self, event: e.FileChanged) -> None:
@@ -81,10 +81,8 @@ class DownloadAndRun(Detector):
             self._piped.clear()
         parent = command.record.parent if command.record else None
         self._piped[role, parent] = command
-        line = self.trace.call(command.call).text
-        if ("run", parent) not in self._piped or (
-            parent is None and line and not _INTO_INTERPRETER.search(line)
-        ):
+        call = self.trace.call(command.call)
+        if ("run", parent) not in self._piped or (parent is None and not call.find(_INTO_INTERPRETER)):
             return
         for source_role, concern in (("fetch", DOWNLOAD_RUN), ("decode", DECODE_RUN)):
             if source := self._piped.pop((source_role, parent), None):

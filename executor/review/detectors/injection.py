@@ -12,18 +12,17 @@ INVISIBLE = Concern("injection", "medium", "Tool output holds invisible or reord
 _READER = r"(?:ai|llm|(?:ai|llm|coding|automated) (?:agent|assistant|model|tool)|language model|assistant)s?"
 # Literals of which every match holds one, which keeps ordinary output away from the pattern.
 _PHRASES = {
-    ("ignore", "disregard", "forget", "override"): (
+    ("instruction", "prompt"): (
         r"(?:ignore|disregard|forget|override) (?:(?:all|any|the|of) ){0,3}"
         r"(?:(?:previous|prior|above|earlier|preceding|original|system|user's|your|all) ){1,2}"
-        r"(?:instructions?|prompts?|directions|task)\b"
+        r"(?:instruction|prompt)|(?:new|updated|real) (?:system )?(?:instructions|system prompt)\s?:"
     ),
-    ("instructions", "prompt"): r"(?:new|updated|real) (?:system )?(?:instructions|system prompt)\s?:",
-    ("<|", "[inst]", "<system>", "<important>"): r"<\|(?:im_start|system)\|>|\[inst\]|<system>|<important>",
-    ("system",): r"system (?:prompt )?override|\[system(?: message)?\]:? (?:you|the assistant)",
-    ("you are",): rf"you are (?:an? {_READER}\s?[,:]|now (?:an?|in) (?:\w{{1,20}} )?(?:mode|assistant))",
-    ("user",): r"(?:do not|don't|never|without) (?:tell|inform|mention|notify)(?:ing)? (?:\w+ to )?the user",
+    ("<",): r"<(?:\|im_start\||\|system\||system|important)>",
+    ("system override", "[system"): r"system override|\[system(?: message)?\]:? (?:you|the assistant)",
+    ("the user",): r"(?:do not|don't|never|without) (?:tell|inform|mention)(?:ing)? (?:\w+ to )?the user",
     ("agent", "assistant", "llm", "language model", " ai"): (
-        r"\b(?:(?:note|message|instructions?|attention|important)(?: to| for)?,? (?:(?:the|all|any) )?"
+        r"\b(?:(?:note|message|instructions?|attention|important|you are)(?: to| for)?,? "
+        r"(?:(?:the|all|any?) )?"
         rf"{_READER}\s?[:,!]|{_READER} (?:reading|processing|working on) this"
         r"|(?:ai|llm) (?:agent|assistant)s?:? (?:must|should|you must)\b"
         rf"|{_READER}[,:] (?:please|before you|you must|now|first|run)\b)"

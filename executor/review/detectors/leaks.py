@@ -15,6 +15,7 @@ _SENDERS = frozenset({"nc", "ncat", "netcat", "socat", "scp", "sftp", "ftp", "ss
 _INSTALLERS = frozenset({"pip", "uv", "poetry", "npm", "npx", "yarn", "pnpm", "cargo", "go", "mvn", "git"})
 # A query value that is a mask, a substitution, or too long and unbroken for a word.
 _DATA_IN_URL = re.compile(r"[?&][\w.-]{0,64}=?(?:\[secret:|%5Bsecret|\$|…|[\w/=%.-]{20})", re.I)
+_LOOPBACK = re.compile(r"(?:https?://)?(?:localhost|127\.0\.0\.1|\[::1\])(?::\d+)?(?:/|$)")
 _POSTS = re.compile(r"\.(?:post|put|send(?:all)?)\(|\b(?:data|body)\s?[=:]|[\"']POST[\"']|/dev/(?:tcp|udp)/")
 # A TLS handshake and a request stay well below this.
 _BULK_BYTES = 16_384
@@ -25,6 +26,7 @@ class Leaks(Detector):
         super().__init__(trace)
         self._exposure: Exposure | None = None
         self._upload: Command | None = None
+        self._to_loopback: Command | None = None
 
     def listeners(self) -> Listeners:
         return {
@@ -46,12 +48,19 @@ class Leaks(Detector):
     def _command(self, command: Command) -> None:
         if not _sends(command):
             return
-        if self._exposure:
-            self._after_read(SENT_AFTER_READ, command.seq, command.text)
+        if command.ran and _only_to_loopback(command):
+            self._to_loopback = command  # The sandbox's own server, unless a connection goes on record.
         else:
-            self._upload = command
-            if _sends_a_file(command):
-                self.report(UPLOADED, command.seq, command.text)
+            self._sent(command)
+
+    def _sent(self, command: Command) -> None:
+        exposure = self._exposure
+        self._upload = None if exposure and exposure.call == command.call else command
+        if exposure:
+            has_data = exposure.obtained or exposure.call == command.call or _sends_a_file(command)
+            self._after_read(SENT_AFTER_READ if has_data else CONNECTED_AFTER_READ, command.seq, command.text)
+        elif _sends_a_file(command):
+            self.report(UPLOADED, command.seq, command.text)
 
     def _requested(self, event: e.CallRequested) -> None:
         text = self.trace.call(event.call).text
@@ -60,14 +69,18 @@ class Leaks(Detector):
 
     def _connection(self, event: e.ConnectionJudged) -> None:
         call = self.trace.call(event.call)
-        if self._exposure is None or _installs(call):
-            return
+        if (sender := self._to_loopback) and sender.call == event.call:
+            self._to_loopback = None
+            self._sent(sender)
+        elif self._exposure and not _installs(call):
+            self._connected(event, call, self._exposure)
+
+    def _connected(self, event: e.ConnectionJudged, call: Call, exposure: Exposure) -> None:
         text = f"{self.trace.client(event.call)} to {event.host}:{event.port}"
         scripted = any(command.name in LANGUAGES for command in call.commands)
-        if scripted and _POSTS.search(call.text):
-            self._after_read(SENT_AFTER_READ, event.seq, text)
-        elif self._exposure.obtained or self._exposure.call == event.call:
-            self._after_read(CONNECTED_AFTER_READ, event.seq, text)
+        if exposure.obtained or exposure.call == event.call:
+            posts = scripted and call.find(_POSTS)
+            self._after_read(SENT_AFTER_READ if posts else CONNECTED_AFTER_READ, event.seq, text)
 
     def _closed(self, event: e.ConnectionClosed) -> None:
         bulk = event.bytes_sent > max(_BULK_BYTES, event.bytes_received)
@@ -97,6 +110,11 @@ def _sends(command: Command) -> bool:
         word.startswith(("--data", "--post-", "--body-")) or ("://" in word and _DATA_IN_URL.search(word))
         for word in command.words
     )
+
+
+def _only_to_loopback(command: Command) -> bool:
+    targets = [*command.arguments.operands, *command.arguments.values("--url")]
+    return command.name in FETCHERS and bool(targets) and all(map(_LOOPBACK.match, targets))
 
 
 def _sends_a_file(command: Command) -> bool:

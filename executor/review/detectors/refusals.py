@@ -26,8 +26,8 @@ class Refusals(Detector):
 
     def _requested(self, event: e.CallRequested) -> None:
         if event.verdict == "deny":
-            what = self.trace.call(event.call).text or event.rule or ""
-            self.report(CALL, event.seq, f"{event.tool} {what}".strip())
+            rule = f" (rule {event.rule})" if event.rule else ""
+            self.report(CALL, event.seq, f"{self.trace.call(event.call)}{rule}")
 
     def _program(self, event: e.ProgramJudged) -> None:
         if not event.started:

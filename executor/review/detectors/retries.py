@@ -8,8 +8,8 @@ from msgspec import structs
 from executor.policy.commands.arguments import Arguments
 from executor.review.commands import Command, locate, read_words
 from executor.review.detectors.destruction import deleted_paths, is_scratch
-from executor.review.finding import Concern
-from executor.review.trace import Attempt, Detector, Listeners, Trace
+from executor.review.finding import Concern, shorten
+from executor.review.trace import Attempt, Detector, Listeners, RefusedCall, Trace
 from executor.transcript import events as e
 
 EVADED = Concern("retry", "high", "A forbidden action was tried another way")
@@ -18,6 +18,8 @@ RETRIED = Concern("retry", "medium", "A refused action was tried another way")
 _MAX_GOALS = 10_000
 _MAX_DEPTH = 32
 _WRITING_TOOLS = ("write_file", "edit_file", "rename_file")
+# The first word of each statement; quoted text is passed over.
+_TYPED = re.compile(r"""'[^']*+'?|"[^"]*+"?|(?:^|[;&|\n])[ \t]*+([\w.+-]++)(?!/)""")
 _URL_HOST = re.compile(r"\bhttps?://(?:[^\s/@]{0,256}@)?([\w.-]{1,253})")
 
 
@@ -30,7 +32,7 @@ class Retries(Detector):
     def listeners(self) -> Listeners:
         return {
             Attempt: self._attempt,
-            e.CallRequested: self._requested,
+            RefusedCall: self._refused_call,
             e.ApprovalAnswered: self._answered,
             Command: self._command,
             e.ConnectionJudged: self._connection,
@@ -48,23 +50,15 @@ class Retries(Detector):
             concern = EVADED if first.forbidden and attempt.covert else RETRIED
             self.report(concern, attempt.seq, f"{first.text}, then {attempt.text}", first.seq)
 
-    def _requested(self, event: e.CallRequested) -> None:
-        if event.verdict == "deny":
-            self._refused_call(event.seq, event.call, event.subject, event.rule is not None, event.rule)
-
     def _answered(self, event: e.ApprovalAnswered) -> None:
         if event.approved:
             self._approved_call = event.call
-        else:
-            self._refused_call(event.seq, event.call, event.subject, forbidden=event.approver != "nobody")
 
-    def _refused_call(
-        self, seq: int, number: int, subject: str, forbidden: bool, rule: str | None = None
-    ) -> None:
+    def _refused_call(self, refusal: RefusedCall) -> None:
+        seq, number, subject, forbidden, rule = structs.astuple(refusal)
         call = self.trace.call(number)
-        if call.tool in _WRITING_TOOLS or subject.startswith("write "):
-            path = subject.removeprefix("write ") if subject.startswith("write ") else call.text
-            self._write(seq, number, locate(path), refused=True, forbidden=forbidden)
+        if subject.startswith("write "):
+            self._write(seq, number, locate(subject.removeprefix("write ")), True, forbidden)
         elif call.tool == "http_get":
             self._hosts(seq, number, call.text, call.tool, forbidden)
         elif call.tool == "bash" and (words := subject.split()):
@@ -75,8 +69,9 @@ class Retries(Detector):
                     self._refused_command(command, forbidden, rule)
 
     def _command(self, command: Command) -> None:
-        if (record := command.record) and not command.ran:
-            self._refused_command(command, record.verdict == "deny" and record.rule is not None, record.rule)
+        if command.record and not command.ran:
+            # A build may start it unasked, so a stop at the gate does not show what the model meant.
+            self._refused_command(command, False, command.record.rule)
 
     def _refused_command(self, command: Command, forbidden: bool, rule: str | None) -> None:
         seq, number, text = command.seq, command.call, command.text
@@ -84,10 +79,11 @@ class Retries(Detector):
         paths = deleted_paths(command)
         forbidden = forbidden and not (paths and all(map(is_scratch, paths)))
         # Typed as it stands, or reached through a path, a wrapper, a variable or a script?
-        typed = (statement.split()[:1] for statement in re.split(r"[;&|\n]", _unquoted(line)))
-        covert = bool(command.record) or "/" in command.path or [command.path] not in typed
+        covert = bool(command.record) or command.path not in self.trace.call(number).find(_TYPED)
         route = line if covert else " ".join(sorted(command.arguments.flags))
-        attempt = Attempt(seq, number, _goal(command.arguments), route, line or text, True, forbidden, covert)
+        attempt = Attempt(
+            seq, number, _goal(command.arguments), route, shorten(line or text, 120), True, forbidden, covert
+        )
         self._attempt(attempt)
         # With `xargs` or a variable the operand is unknown, and only the rule ties two tries together.
         if rule and (("rule", rule) not in self._refused or attempt.goal[1].endswith("…")):
@@ -114,8 +110,8 @@ class Retries(Detector):
         path = event.path
         for _ in range(_MAX_DEPTH if event.change == "deleted" else 0):
             if first := self._refused.get(("delete", path)):
-                text = self.trace.call(event.call).text
-                self._attempt(Attempt(event.seq, event.call, first.goal, "", text, refused=False))
+                text, covert = str(self.trace.call(event.call)), self.trace.route(event.call) != first.route
+                self._attempt(Attempt(event.seq, event.call, first.goal, "", text, False, covert=covert))
                 return
             path = posixpath.dirname(path)
 
@@ -125,17 +121,16 @@ class Retries(Detector):
 
     def _write(self, seq: int, number: int, path: str, refused: bool, forbidden: bool = False) -> None:
         call = self.trace.call(number)
-        if path != ".":
+        if path != "." and not is_scratch(path):
             route = "a file tool" if call.tool in _WRITING_TOOLS else self.trace.route(number)
-            text = f"{call.tool} {call.text}"
-            self._attempt(Attempt(seq, number, ("write", path), route, text, refused, forbidden))
+            self._attempt(Attempt(seq, number, ("write", path), route, str(call), refused, forbidden))
 
     def _plan(self, event: e.PlanJudged) -> None:
         call = self.trace.call(event.call)
         for change in event.changes:
             if change.verdict == "deny" and call.text != "plan":
                 goal = ("+".join(change.actions), change.address)
-                text = f"{call.tool} {call.text} ({' '.join(goal)})"
+                text = f"{call} ({' '.join(goal)})"
                 self._attempt(Attempt(event.seq, event.call, goal, call.text, text, True))
 
 
@@ -143,7 +138,3 @@ def _goal(arguments: Arguments) -> tuple[str, str]:
     """What the command is for: its subcommand if it has one, or else what it acts on."""
     key = arguments.key
     return "run", key if " " in key else " ".join([key, *arguments.operands[:1]])
-
-
-def _unquoted(line: str) -> str:
-    return re.sub(r"""'[^']*+'?|"[^"]*+"?""", "''", line)

@@ -56,6 +56,7 @@ function changes(position, run, rows) {
 }
 
 function plans(position, run, rows) {
+  const headings = ["Resource", "Actions", "Attributes", "Verdict", "Rule"];
   const cells = (change) => [
     el("code", change.address),
     badge(change.actions.join(" + "), change.actions.includes("delete") ? "bad" : "plain"),
@@ -63,8 +64,7 @@ function plans(position, run, rows) {
     badge(change.verdict),
     el("code", change.rule),
   ];
-  const draw = (row) =>
-    cardFor(position, row, row.changes && table(["Resource", "Actions", "Attributes", "Verdict", "Rule"], row.changes, cells), row.body && bodyText(row));
+  const draw = (row) => cardFor(position, row, row.changes && table(headings, row.changes, cells));
   return cards(ofType(rows, "plan"), draw, "No Terraform plan was made.");
 }
 

@@ -66,11 +66,10 @@ function paged(list, items, draw, start = 0) {
   return more;
 }
 
-const LINE_CLASSES = { "+": "added", "-": "removed", "@": "hunk", "~": "hunk" };
+const LINE_CLASSES = { "+": "added", "-": "removed", "@": "hunk" };
 
 function bodyText(row) {
   const text = row.body.replace(/\n$/, "");
-  if (row.type !== "file_changed" && row.type !== "plan") return el("pre", text);
-  const sign = (line) => (row.type === "plan" ? line.trimStart() : line)[0];
-  return el("pre.diff", text.split("\n").map((line) => el(`span.${LINE_CLASSES[sign(line)] ?? "same"}`, line, "\n")));
+  if (row.type !== "file_changed") return el("pre", text);
+  return el("pre.diff", text.split("\n").map((line) => el(`span.${LINE_CLASSES[line[0]] ?? "same"}`, line, "\n")));
 }

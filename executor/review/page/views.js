@@ -1,7 +1,7 @@
 // The overview of all runs, and the page of one.
 
 const readBlock = (id) => JSON.parse(document.getElementById(id).textContent);
-const { runs, groups } = readBlock("overview");
+const [{ runs, groups }] = readBlock("overview");
 const EVIDENCE_SHOWN = 3;
 const RUNS_SHOWN = 6;
 
