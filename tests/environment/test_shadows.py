@@ -117,6 +117,6 @@ def test_mounts_that_are_refused(start, workspace, tmp_path, source, cause):
 
 def test_terraform_cannot_reach_the_hosts_folder_either(start, workspace):
     host_folder(workspace, "node_modules")
-    (workspace / "main.tf").write_text('output "seen" { value = fileexists("node_modules/hosts") }')
+    (workspace / "main.tf").write_text('output "seen" { value = try(file("node_modules/hosts"), false) }')
     result = start("terraform").call("terraform", action="apply")
     assert result.ok and "seen = false" in result.output, result

@@ -54,7 +54,7 @@ def test_a_failed_pull_gives_its_cause(ollama, provide, last, cause):
         provide("tiny")
 
 
-def test_weights_become_a_model_that_offers_tools(ollama, provide, tmp_path):
+def test_weights_become_a_model_that_offers_tools(ollama, provide, tmp_path, capsys):
     needed = {
         "model.safetensors": b"weights",
         "tokenizer.json": json.dumps(SMOL_TOKENIZER).encode(),
@@ -64,6 +64,7 @@ def test_weights_become_a_model_that_offers_tools(ollama, provide, tmp_path):
 
     provide("owner/tiny")
 
+    assert "model.safetensors:   0%" in capsys.readouterr().err
     created = ollama.requests["/api/create"]
     files = {name: ollama.blobs[digest] for name, digest in created["files"].items()}
     assert files.keys() == needed.keys()

@@ -1,14 +1,13 @@
 """Fetches a model that the server lacks, from Ollama's library or as Hugging Face weights."""
 
 import re
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
 import httpx
 import ollama
-from tqdm import tqdm
 
+from executor.agent.models.provision.bar import Bar
 from executor.agent.models.provision.catalog import client_options
 from executor.errors import ModelError
 
@@ -43,8 +42,7 @@ def fetch_model(url: str, model: str, downloads: Path, progress: Callable[[str],
 def _pull(client: ollama.Client, model: str) -> None:
     parts: dict[str, ollama.ProgressResponse] = {}
     status = None
-    redraw_seconds = 0.1 if sys.stderr.isatty() else 10
-    with tqdm(desc=model, unit="B", unit_scale=True, mininterval=redraw_seconds, leave=False) as bar:
+    with Bar(desc=model) as bar:
         for event in client.pull(model, stream=True):
             status = event.status
             if event.digest:

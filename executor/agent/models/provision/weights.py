@@ -10,6 +10,7 @@ from typing import Any
 import huggingface_hub
 import ollama
 
+from executor.agent.models.provision.bar import Bar
 from executor.errors import ModelError
 
 # Weights and their descriptions only: never code, and never a pickle.
@@ -40,7 +41,7 @@ def import_model(
     progress(f"Fetching {repository} from Hugging Face")
     try:
         for name in files:
-            huggingface_hub.hf_hub_download(repository, name, local_dir=folder)
+            huggingface_hub.hf_hub_download(repository, name, local_dir=folder, tqdm_class=Bar)
     except Exception as error:
         raise ModelError(
             f"Cannot download {repository}: {_first_line(error)}\n"
