@@ -71,10 +71,9 @@ def _in_the_open(tracker: Tracker, changes: list[Change], origin: Origin) -> lis
 def split(changes: list[Change], covers: Covers) -> tuple[list[Change], list[Change]]:
     """The changes that the container cannot have made, which are the user's, and the rest."""
     covered = {change.path for change in changes if access_under(covers, change.path) != "write"}
-    # Nor can it have renamed what a mount covered, as an editor does to make a backup.
-    moved = {
-        (old.inode, old.mtime) for change in changes if change.path in covered and (old := change.before)
-    }
+    # Nor can it have renamed a mount point, as an editor does to make a backup.
+    gone = covered & covers.keys()
+    moved = {(c.before.inode, c.before.mtime) for c in changes if c.before and gone & set(upwards(c.path))}
     users: list[Change] = []
     agents: list[Change] = []
     for change in changes:
@@ -91,9 +90,9 @@ class _Reverter:
         self.touched: set[str] = set()
 
     def revert(self, change: Change) -> Blocked | None:
-        """Returns the report, unless that of a folder around the path tells it all."""
+        """Returns the report, unless the path went with a folder that was moved out."""
         path, before, after = change.path, change.before, change.after
-        reported = not self.touched.isdisjoint(upwards(parent(path)))
+        reported = not self._moved.isdisjoint(upwards(path))
         done = []
         try:
             if after and not (after.is_folder and is_folder(before) and after.content is not None):

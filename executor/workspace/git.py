@@ -5,7 +5,7 @@ import os
 import re
 import struct
 
-from executor.workspace.entry import upwards
+from executor.workspace.entry import child, upwards
 from executor.workspace.tree import Tree
 
 _MAX_POINTER_BYTES = 4096
@@ -17,8 +17,8 @@ _ASSUME_UNCHANGED, _EXTENDED = 0x80, 0x40
 
 def pointer(tree: Tree) -> str | None:
     """The folder that the workspace's `.git` file names, as written there."""
-    text = os.fsdecode(tree.read(".git", _MAX_POINTER_BYTES)).rstrip("\r\n")
-    return text.removeprefix("gitdir: ") if text.startswith("gitdir: ") and "\0" not in text else None
+    text = _line(tree, ".git")
+    return text.removeprefix("gitdir: ") if text.startswith("gitdir: ") else None
 
 
 def worktree_folder(tree: Tree, named: str) -> str | None:
@@ -29,17 +29,38 @@ def worktree_folder(tree: Tree, named: str) -> str | None:
     folder = os.path.realpath(os.path.join(tree.root, named))
     if os.path.basename(os.path.dirname(folder)) != "worktrees":
         return None
-    back = os.fsdecode(Tree(folder).read("gitdir", _MAX_POINTER_BYTES)).rstrip("\r\n")
-    if "\0" in back or os.path.realpath(os.path.join(folder, back)) != os.path.join(tree.root, ".git"):
-        return None
-    return folder
+    return folder if _work_tree(folder) == tree.root else None
 
 
-def index_without(tree: Tree, index_path: str, config_path: str, hidden: set[str]) -> bytes | None:
-    """A copy of a git index that takes the hidden paths as unchanged. None if it tracks none of them.
+def work_trees(repository: str) -> list[str]:
+    return [_work_tree(entry.path) for entry in os.scandir(child(repository, "worktrees"))]
 
-    Git would otherwise try to read their placeholders, and `git diff` would stop there.
+
+def _work_tree(folder: str) -> str:
+    return os.path.dirname(os.path.realpath(os.path.join(folder, _line(Tree(folder), "gitdir"))))
+
+
+def _line(tree: Tree, path: str) -> str:
+    return os.fsdecode(tree.read(path, _MAX_POINTER_BYTES).partition(b"\0")[0]).rstrip("\r\n")
+
+
+def overlays(tree: Tree, repository: str, own: str, hidden: set[str]) -> dict[str, bytes]:
+    """Versions of git's files that keep it from reading hidden paths, where `diff` and `add` would stop.
+
+    `own` is the folder with the work tree's index. Tracked paths count as unchanged, and others are ignored.
     """
+    index, exclude, found = child(own, "index"), child(repository, "info/exclude"), {}
+    if hidden and (data := _index_without(tree, index, child(repository, "config"), hidden)):
+        found[index] = data
+    if hidden and (data := tree.read(exclude, _MAX_CONFIG_BYTES)):
+        patterns = [
+            "/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path).replace("\n", "?") for path in sorted(hidden)
+        ]
+        found[exclude] = b"\n".join([data, *map(os.fsencode, patterns), b""])
+    return found
+
+
+def _index_without(tree: Tree, index_path: str, config_path: str, hidden: set[str]) -> bytes | None:
     data = bytearray(tree.read(index_path, _MAX_INDEX_BYTES))
     if not data.startswith(b"DIRC"):
         return None

@@ -96,7 +96,6 @@ class Index:
         else:
             self._visit_all(hints)
             self._visit_all(self._other_names())
-        self._store.commit()
         changes = (Change(path, before, self.get(path)) for path, before in sorted(self.touched.items()))
         return [change for change in changes if not same(change.before, change.after)]
 

@@ -83,4 +83,5 @@ class Hints:
 
     def close(self) -> None:
         if self.fd >= 0:
-            os.close(self.fd)
+            # The kernel takes some ten milliseconds over this.
+            threading.Thread(target=os.close, args=[self.fd], daemon=True).start()

@@ -10,7 +10,7 @@ from executor.policy.files import FileRules, is_state
 from executor.sandbox.types import WORKSPACE, Mount
 from executor.workspace import git
 from executor.workspace.covers import Covers, access_under
-from executor.workspace.entry import child, is_folder, parent, upwards, within
+from executor.workspace.entry import child, parent, upwards, within
 from executor.workspace.index import Index
 from executor.workspace.tree import Tree
 
@@ -39,14 +39,14 @@ class Mounted:
         self._stamps = {
             path: _stamp(self._on_host(path)) for cover in (*covers, *index.opaque) for path in upwards(cover)
         }
-        self._git_indexes: dict[str, _Stamp] = {}
+        self._overlaid: dict[str, _Stamp] = {}
         self.mounts = [self._mount(path) for path in covers]
         self._add_git(files)
 
     def stale(self, planned: Covers) -> bool:
         if self.lost or (planned is not self.planned and planned != self.planned):
             return True
-        return any(_stamp(path) != stamp for path, stamp in self._git_indexes.items())
+        return any(_stamp(path) != stamp for path, stamp in self._overlaid.items())
 
     def displace(self, path: str | None, by_terraform: bool) -> list[str]:
         """The host replaced this path, or for None perhaps any. Returns the protected paths uncovered."""
@@ -102,23 +102,22 @@ class Mounted:
                 hidden[top].add(path[len(top) :].lstrip("/"))
         for top, paths in hidden.items():
             folder = child(top, ".git")
-            index = child(folder, "index")
-            if is_folder(self._index.get(folder)) and access_under(self.planned, index) == "read_only":
-                self._add_git_index(self._tree, index, child(folder, "config"), WORKSPACE, paths)
+            for path, data in git.overlays(self._tree, folder, folder, paths).items():
+                if access_under(self.planned, path) == "read_only":
+                    self._overlay(child(WORKSPACE, path), self._on_host(path), data)
         if files.access(".git") != "hidden":
             self._add_worktree(files, hidden[""])
 
-    def _add_git_index(self, tree: Tree, index: str, config: str, seen_at: str, hidden: set[str]) -> None:
-        stamp = _stamp(child(tree.root, index))
-        if data := git.index_without(tree, index, config, hidden):
-            copy = self._new_path()
-            copy.write_bytes(data)
-            copy.chmod(0o444)
-            # Git compares this time with each file's, to know which files it has to read.
-            os.utime(copy, ns=(0, os.lstat(child(tree.root, index)).st_mtime_ns))
-            self.mounts = [mount for mount in self.mounts if mount.target != child(seen_at, index)]
-            self.mounts.append(Mount(child(seen_at, index), str(copy), "read_only"))
-            self._git_indexes[child(tree.root, index)] = stamp
+    def _overlay(self, target: str, original: str, data: bytes) -> None:
+        """Show the container other content for a read-only file, until the host changes that file."""
+        self._overlaid[original] = _stamp(original)
+        copy = self._new_path()
+        copy.write_bytes(data)
+        copy.chmod(0o444)
+        # Git compares its index's time with each file's, to know which files it has to read.
+        os.utime(copy, ns=(0, os.lstat(original).st_mtime_ns))
+        self.mounts = [mount for mount in self.mounts if mount.target != target]
+        self.mounts.append(Mount(target, str(copy), "read_only"))
 
     def _add_worktree(self, files: FileRules, hidden: set[str]) -> None:
         """A linked worktree's repository is outside the workspace, beyond undo, so it is read-only."""
@@ -128,13 +127,14 @@ class Mounted:
             return
         repository = parent(parent(own))
         seen_at = parent(parent(os.path.normpath(os.path.join(WORKSPACE, named))))
-        if not seen_at or within(seen_at, WORKSPACE) or within(self._tree.root, repository + "/worktrees"):
+        if not seen_at or within(seen_at, WORKSPACE):
             return
         self.mounts.append(Mount(seen_at, repository, "read_only"))
+        others = git.work_trees(repository)
         for entry in os.scandir(repository):
-            holds_workspace = within(self._tree.root, entry.path)
-            if not entry.is_symlink() and (holds_workspace or files.access(f".git/{entry.name}") == "hidden"):
+            # A bare repository may hold its work trees, with their own hidden files.
+            holds_work = any(within(folder, entry.path) for folder in others)
+            if not entry.is_symlink() and (holds_work or files.access(f".git/{entry.name}") == "hidden"):
                 self.mounts.append(self._placeholder(child(seen_at, entry.name), entry.stat().st_mode))
-        if hidden:
-            index = own[len(repository) + 1 :] + "/index"
-            self._add_git_index(Tree(repository), index, "config", seen_at, hidden)
+        for path, data in git.overlays(Tree(repository), "", own[len(repository) + 1 :], hidden).items():
+            self._overlay(child(seen_at, path), child(repository, path), data)

@@ -140,5 +140,5 @@ class Tracker:
         ]
         if changes:
             self.store.add_step(self.run_id, call, author, changes)
-            self.store.commit()
+        self.store.commit()
         return changes

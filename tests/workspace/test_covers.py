@@ -8,7 +8,7 @@ import pytest
 from executor.errors import WorkspaceError
 from executor.workspace import Workspace, covers
 from executor.workspace.entry import parent, upwards
-from tests.workspace.helpers import GIT, picture, sh
+from tests.workspace.helpers import GIT, HostRun, picture, sh
 
 RULES = "{write: ['**'], read_only: ['**/.git', '**/.vscode/tasks.json'], hidden: ['**/.env']}"
 
@@ -108,6 +108,18 @@ def test_a_git_file_cannot_bring_in_a_repository_that_does_not_name_it(begin, wo
     )
     (workspace / ".git").write_text((tmp_path / "linked/.git").read_text())
     assert begin().covers() == {".": "write", ".git": "read_only"}
+
+
+def test_work_trees_inside_a_bare_repository_stay_out_of_sight(state_dir, policy, tmp_path):
+    sh(
+        tmp_path,
+        f"""git init -q main; {GIT} -C main commit -qm one --allow-empty; git clone -q --bare main bare
+        cd bare; git worktree add -q one; git worktree add -q two""",
+    )
+    run = HostRun(tmp_path / "bare/one", state_dir, policy())
+    outside = {os.path.basename(path): mode for path, mode in run.covers().items() if path.startswith("..")}
+    run.close()
+    assert outside == {"bare": "read_only", "one": "stand-in", "two": "stand-in"}
 
 
 def test_a_repository_that_a_git_file_names_in_the_workspace_is_read_only(begin, workspace):

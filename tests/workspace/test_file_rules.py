@@ -248,24 +248,24 @@ def test_git_sees_no_change_in_a_tracked_hidden_file(start, workspace, setup):
         {GIT} commit -qm one; echo untracked > .env.local; {setup}""",
     )
     executor = start(POLICY)
-    result = script(executor, "set -e; echo 2 > a; git status --short -uno; git diff")
+    result = script(executor, "set -e; echo 2 > a; git status --short; git diff")
     assert result.ok, result.output
     assert result.output.startswith(" M a\ndiff --git a/a b/a\n")
     assert_secret_unseen(executor, result)
     sh(workspace, f"{GIT} commit -qm two a")
-    assert script(executor, "git status --short -uno; git diff").output == ""
+    assert script(executor, "git status --short; git diff").output == ""
 
 
-def test_the_agent_can_commit_beside_a_tracked_hidden_file(start, workspace):
+def test_the_agent_can_commit_beside_hidden_files(start, workspace):
     sh(
         workspace,
         f"""git init -q; echo {SECRET} > .npmrc; touch -d yesterday .npmrc; echo 1 > a
-        git add -A; {GIT} commit -qm one""",
+        git add -A; {GIT} commit -qm one; mkdir 'odd [1]'; echo {SECRET} > 'odd [1]/.env'""",
     )
     executor = start("extends: [workspace, git-commit]")
     result = executor.call("bash", command="echo 2 > a && git diff && git add -A && git commit -qm two")
     assert (result.ok, result.denied) == (True, []), result.output
-    assert sh(workspace, "git show --name-only --format=%s; git status --short") == "two\n\na\n"
+    assert sh(workspace, "git show --name-only --format=%s; git status -s -uno") == "two\n\na\n"
 
 
 @pytest.mark.parametrize("relative", [False, True])
