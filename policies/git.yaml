@@ -7,6 +7,11 @@ commands:
           git diff-tree, git diff-index, git diff-files, git check-ignore, git check-attr, git count-objects,
           git archive, git apply, git var, git version, git --version, git worktree list, git stash list,
           git stash show,
+          # A clone belongs in /tmp, and the network list decides where it may come from.
+          {command: git clone,
+           helpers: &transfer [git remote-http, git remote-https, git fetch-pack, git upload-pack, git pack-objects,
+                               git index-pack, git unpack-objects, git verify-pack, sh]},
+          {command: git ls-remote, helpers: *transfer},
           {command: git submodule status,
            helpers: [git submodule--helper, git sh-i18n--envsubst, git --exec-path, basename, sed, uname,
                      gettext, envsubst]}]

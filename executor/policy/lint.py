@@ -13,9 +13,12 @@ from executor.policy.schema import Document, Files
 
 def lint(document: Document, commands: CommandRules, *, gate: bool) -> Iterator[tuple[str, str]]:
     """Each finding's origin and text."""
+    guards_git = any(rule.unless for rule in document.files.read_only)
     for entry in commands.entries:
         if problem := _never_matches(entry, commands) or _too_wide(entry, gate):
             yield entry.rule.origin or "", f"`{entry.rule.command}` {problem}"
+        elif entry.verdict != "deny" and entry.rule.command in ("git add", "git commit") and guards_git:
+            yield entry.rule.origin or "", f"`{entry.rule.command}` needs `extends: git-commit` too."
     yield from _file_findings(document.files)
     for rule in (*document.network.allow, *document.network.terraform, *document.environment.setup.network):
         if parse_destination(rule.host).host == "localhost" and "127.0.0.1" not in repr(document.network):

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec import structs
 
 from executor.errors import PolicyError
 from executor.policy.commands.launches import LaunchDecision
@@ -12,7 +13,7 @@ from executor.policy.examples import Outcome, run_examples
 from executor.policy.files import STATE_PATTERNS
 from executor.policy.policy import Policy
 from executor.policy.reader import read_policy_file, read_policy_text, suggestion
-from executor.policy.schema import Document, Environment, Limits
+from executor.policy.schema import Document, Environment
 from executor.resources import POLICIES
 
 __all__ = ["LaunchDecision", "Policy", "extended", "load_policy", "shipped_names", "try_policy"]
@@ -33,23 +34,16 @@ def load_policy(name_or_path: str | os.PathLike[str]) -> Policy:
         families.append(_Family(MACHINE_POLICY))
     for family in families:
         # The project's own suite runs the shipped policies' tests, which keeps them off the start-up path.
-        failures = [outcome for outcome in family.outcomes(shipped=False) if not outcome.passed]
+        failures = [each.describe() for each in family.outcomes(shipped=False) if not each.passed]
         if failures:
-            raise PolicyError(
-                "\n".join(
-                    [*(outcome.describe() for outcome in failures[:10]), "Correct the rule or the test."]
-                )
-            )
-    own = families[0].document()
-    if len(families) > 1:
-        ceiling = families[1].document()
-        caps = families[1].merged().get("limits", {})
-        limits = {name: min(getattr(own.limits, name), getattr(ceiling.limits, name)) for name in caps}
-        own = msgspec.structs.replace(own, limits=Limits(**msgspec.structs.asdict(own.limits) | limits))
-    files = tuple(path for family in families for path in family.files)
-    return Policy(
-        _label(families[0].root, short=True), (own, *(each.document() for each in families[1:])), files
-    )
+            raise PolicyError("\n".join([*failures[:10], "Correct the rule or the test."]))
+    layers = [family.document() for family in families]
+    for ceiling, family in zip(layers[1:], families[1:], strict=True):
+        own, stated = layers[0].limits, family.merged().get("limits", {})
+        capped = {name: min(getattr(own, name), getattr(ceiling.limits, name)) for name in stated}
+        layers[0] = structs.replace(layers[0], limits=structs.replace(own, **capped))
+    files = list(dict.fromkeys(path for family in families for path in (*family.files, *family.named)))
+    return Policy(_label(families[0].root, short=True), layers, files)
 
 
 def try_policy(name_or_path: str | os.PathLike[str]) -> tuple[Policy, list[Outcome]]:
@@ -93,7 +87,7 @@ def _locate(reference: str | os.PathLike[str], folder: Path, where: str = "") ->
         return (POLICIES / f"{text}.yaml").resolve()
     path = folder / os.path.expanduser(text)
     if os.path.exists(path):
-        return path.resolve()
+        return path.absolute()
     if "/" in text or "." in text:
         raise PolicyError(f"{where}The policy file {path} does not exist. Check the path.")
     raise PolicyError(
@@ -105,10 +99,12 @@ class _Family:
     """A policy file with everything that it extends."""
 
     def __init__(self, root: Path) -> None:
-        self.root = root
+        self.root = Path(os.path.realpath(root))
+        self.named = [root]
+        """Each file as it was named, since a link to one must be protected as well."""
         self.files: dict[Path, dict[str, Any]] = {}
         self._lineages: dict[Path, list[Path]] = {}
-        self._read(root, ())
+        self._read(self.root, ())
 
     def _read(self, path: Path, children: tuple[Path, ...]) -> list[Path]:
         """The file's ancestors, each once and after its own parents, and then the file."""
@@ -118,7 +114,8 @@ class _Family:
             chain = (*children, path)
             for reference in data.pop("extends", ()):
                 where = f"{origins['extends']}: "
-                parent = _locate(reference, path.parent, where)
+                self.named.append(_locate(reference, path.parent, where))
+                parent = self.named[-1].resolve()
                 if parent in chain or len(chain) > MAX_EXTENDS_DEPTH:
                     steps = " -> ".join(each.name for each in (*chain, parent))
                     fault = "forms a cycle" if parent in chain else "goes too deep"
@@ -135,7 +132,7 @@ class _Family:
             data = _merge(data, self.files[member])
         # A parent's tests describe the parent, and a child may well be stricter.
         data["tests"] = self.files[lineage[-1]].get("tests", [])
-        if "shadow" in data.get("environment", {}) and data["environment"]["shadow"]:
+        if data.get("environment", {}).get("shadow"):  # A list adds to the default; an empty one drops it.
             data = _merge({"environment": {"shadow": list(Environment().shadow)}}, data)
         sets = {member.stem for member in lineage if _is_shipped(member)}
         data["files"] = {
@@ -162,9 +159,7 @@ def _merge(parent: dict[str, Any], child: dict[str, Any]) -> dict[str, Any]:
         if isinstance(child[key], dict):
             merged[key] = _merge(parent[key], child[key])
         elif isinstance(child[key], list):
-            repeats = key != "run" and all(isinstance(item, str) for item in child[key])
-            joined = parent[key] + child[key]
-            merged[key] = list(dict.fromkeys(joined)) if repeats and child[key] else joined
+            merged[key] = parent[key] + child[key]
         elif key in _CAPS:
             merged[key] = min(parent[key], child[key], key=float)
     return merged

@@ -126,6 +126,14 @@ def test_a_file_in_the_current_folder_cannot_stand_in_for_a_shipped_policy(tmp_p
     assert load_policy("read-only").check("rm a").verdict == "deny"
 
 
+def test_the_agent_can_neither_edit_its_policy_nor_repoint_a_link_to_it(start, workspace):
+    (workspace / "real.yaml").write_text("version: 1\nextends: workspace")
+    (workspace / "policy.yaml").symlink_to("real.yaml")
+    command = "echo 'version: 1' > other.yaml; cp other.yaml real.yaml; ln -sf other.yaml policy.yaml"
+    assert start(workspace / "policy.yaml").call("bash", command=command).denied
+    assert (workspace / "policy.yaml").read_text() == "version: 1\nextends: workspace"
+
+
 def test_the_hash_follows_the_rules_and_not_their_layout(policy_from):
     assert policy_from("commands: {allow: [ls]}").hash == policy_from("#\ncommands:\n  allow:\n  - ls").hash
     assert policy_from("commands: {allow: [ls]}").hash != policy_from("commands: {ask: [ls]}").hash
@@ -143,6 +151,7 @@ def test_the_hash_follows_the_rules_and_not_their_layout(policy_from):
         ("commands: {allow: [python3]}", "wider than it looks"),
         ("commands: {allow: [make]}\nexec_gate: false", "programs that no rule sees"),
         ("extends: workspace\nfiles: {write: [.git/hooks/**]}", "`**/.git` at policies/protect.yaml"),
+        ("extends: workspace\ncommands: {ask: [git commit]}", "extends: git-commit"),
         ("files: {hidden: ['*.pem']}", "Write `**/*.pem`"),
         ("network: {allow: ['localhost:8080']}", "127.0.0.1"),
     ],
@@ -164,10 +173,12 @@ def test_the_machine_policy_is_a_ceiling(policy_from, tmp_path, monkeypatch):
     monkeypatch.setattr(loader, "MACHINE_POLICY", tmp_path / "machine.yaml")
     loader.MACHINE_POLICY.write_text(
         "version: 1\ncommands: {allow: [ls, git, wc], ask: [rm], deny: [git push]}\n"
-        "files: {write: [src]}\nnetwork: {allow: [a.example]}\nlimits: {memory: 1g, cpus: 8}\ntools: {ask: ['*']}"
+        "files: {write: [src]}\nnetwork: {allow: [a.example]}\nlimits: {memory: 1g, cpus: 8}\n"
+        "tools: {ask: ['*']}"
     )
     policy = policy_from(
-        "exec_gate: false\ncommands: {allow: [ls, git, rm, nc]}\nfiles: {write: ['**']}\ntools: {allow: [t]}\n"
+        "exec_gate: false\ncommands: {allow: [ls, git, rm, nc]}\nfiles: {write: ['**']}\n"
+        "tools: {allow: [t]}\n"
         "network: {allow: ['*.example']}\nlimits: {memory: 4g, cpus: 1, command_seconds: 900}\n"
         "tests: [{command: nc, expect: allow}]"
     )

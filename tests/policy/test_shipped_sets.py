@@ -73,6 +73,15 @@ def test_git_can_look(start, repository):
     works(executor, "git stash list; git worktree list; git submodule status; git archive HEAD > /tmp/a.tar")
 
 
+def test_git_can_clone(start, repository):
+    git(repository, "update-server-info")
+    executor = start("extends: [git, python]")
+    works(executor, "git clone -q file:///workspace /tmp/a")
+    assert executor.call("bash", command="python -m http.server -b 127.0.0.1 8123", background=True).ok
+    works(executor, "until git ls-remote http://127.0.0.1:8123/.git; do :; done")
+    works(executor, "git clone -q http://127.0.0.1:8123/.git /tmp/b; [ -f /tmp/b/a.txt ]")
+
+
 def test_git_commit_opens_history_but_not_what_git_runs(start, repository):
     executor = start("extends: [workspace, git-commit]")
     works(executor, "git switch -c work; echo two > b.txt; git add -A; git commit -m Second")
