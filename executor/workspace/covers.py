@@ -1,16 +1,17 @@
 """Which paths need a mount of their own for the file rules to hold in the container."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 from executor.errors import WorkspaceError
 from executor.policy.files import Access, is_state
 from executor.text import path_text
-from executor.workspace.entry import Entry, child, is_folder, parent, upwards, within
+from executor.workspace.entry import Entry, child, is_folder, parent, upwards
 from executor.workspace.index import Index
 from executor.workspace.rules import OwnState, Rules, is_git_pointer, stricter
 
-# The engine takes seconds to start a container with more.
-MAX_COVERS = 1000
+# Each mount slows a container's start, and this many add over a second.
+MAX_COVERS = 5000
 
 # Each path to mount, with how. A `write` inside a `write` is a pin: a mount point cannot be renamed.
 Covers = dict[str, Access]
@@ -132,10 +133,9 @@ class Planner:
                 "too many to protect. Free disk space, run `executor prune`, or make their folder read_only "
                 "in the policy."
             )
-        tops = {path.partition("/")[0] for path in covers if path}
-        worst = max(tops, key=lambda top: sum(within(path, top) for path in covers))
+        [(worst, _)] = Counter(path.partition("/")[0] for path in covers if path).most_common(1)
         return WorkspaceError(
-            f"The file rules need {len(covers)} mounts here, most of them under {path_text(worst)}, and the "
+            f"The file rules need {len(covers)} mounts here, the most under {path_text(worst)}, and the "
             f"limit is {MAX_COVERS}. Have the policy name whole folders rather than scattered files, or use "
             "a smaller workspace."
         )

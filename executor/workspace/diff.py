@@ -7,15 +7,15 @@ import os
 import re
 import stat
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterator
+from itertools import accumulate
 
 from executor.workspace.entry import Change, Entry
 
 Reader = Callable[[Entry], bytes]
 
-_CONTEXT = 3
-# Matching costs up to the product of the two line counts. Past this, the differing part is replaced whole.
-_MAX_LINE_PAIRS = 25_000_000
+_MAX_MATCHING_STEPS = 3_000_000  # About half a second.
 _LINE = re.compile(rb"[^\n]*\n|[^\n]+")
 _NEEDS_QUOTING = re.compile(rb'[\x00-\x1f\x7f-\xff"\\]')
 _BASE85_LINE = 52
@@ -64,11 +64,9 @@ def _patch(path: str, old: Entry | None, new: Entry | None, read: Reader, binary
 
 def hunks(before: bytes, after: bytes) -> Iterator[bytes]:
     old, new = _LINE.findall(before), _LINE.findall(after)
-    skipped = max(_common(old, new) - _CONTEXT, 0)
-    old, new = old[skipped:], new[skipped:]
-    for group in _Matcher(None, old, new).get_grouped_opcodes(_CONTEXT):
+    for group in _Matcher(old, new).get_grouped_opcodes():
         first, last = group[0], group[-1]
-        yield b"@@ -%s +%s @@\n" % (_span(first[1], last[2], skipped), _span(first[3], last[4], skipped))
+        yield b"@@ -%s +%s @@\n" % (_span(first[1], last[2]), _span(first[3], last[4]))
         for kind, old_start, old_end, new_start, new_end in group:
             yield from _marked(b" " if kind == "equal" else b"-", old[old_start:old_end])
             if kind != "equal":
@@ -76,28 +74,23 @@ def hunks(before: bytes, after: bytes) -> Iterator[bytes]:
 
 
 class _Matcher(difflib.SequenceMatcher[bytes]):
-    """Matches the common start and end at once, and gives up on a middle that would take too long."""
+    """Matching can take cubic time. When this one's steps run out, what is left is replaced whole."""
 
-    def get_matching_blocks(self) -> list[difflib.Match]:
-        old, new = self.a, self.b  # type: ignore[attr-defined]
-        start = _common(old, new)
-        end = _common(old[start:][::-1], new[start:][::-1])
-        old_middle, new_middle = old[start : len(old) - end], new[start : len(new) - end]
-        blocks = [difflib.Match(0, 0, start)]
-        if len(old_middle) * len(new_middle) <= _MAX_LINE_PAIRS:
-            middle = difflib.SequenceMatcher(None, old_middle, new_middle).get_matching_blocks()[:-1]
-            blocks += [difflib.Match(start + a, start + b, size) for a, b, size in middle]
-        return [
-            *blocks,
-            difflib.Match(len(old) - end, len(new) - end, end),
-            difflib.Match(len(old), len(new), 0),
-        ]
+    def __init__(self, old: list[bytes], new: list[bytes]) -> None:
+        super().__init__(None, old, new)
+        counts = Counter(new)
+        # From 200 lines on, difflib passes over those that make up more than a hundredth of the text.
+        often = len(new) // 100 + 1
+        self._steps = [0, *accumulate(1 + (counts[line] if counts[line] <= often else 0) for line in old)]
+        self._steps_left = _MAX_MATCHING_STEPS
 
-
-def _common(old: list[bytes], new: list[bytes]) -> int:
-    """How many lines both start with."""
-    pairs = enumerate(zip(old, new, strict=False))
-    return next((number for number, (one, other) in pairs if one != other), min(len(old), len(new)))
+    def find_longest_match(
+        self, alo: int = 0, ahi: int | None = None, blo: int = 0, bhi: int | None = None
+    ) -> difflib.Match:
+        self._steps_left -= self._steps[ahi or 0] - self._steps[alo]
+        if self._steps_left < 0:
+            return difflib.Match(alo, blo, 0)
+        return super().find_longest_match(alo, ahi, blo, bhi)
 
 
 def _marked(mark: bytes, lines: list[bytes]) -> Iterator[bytes]:
@@ -105,10 +98,8 @@ def _marked(mark: bytes, lines: list[bytes]) -> Iterator[bytes]:
         yield mark + line if line.endswith(b"\n") else mark + line + b"\n\\ No newline at end of file\n"
 
 
-def _span(start: int, end: int, skipped: int) -> bytes:
-    if end - start == 1:
-        return b"%d" % (skipped + start + 1)
-    return b"%d,%d" % (skipped + start + (end > start), end - start)
+def _span(start: int, end: int) -> bytes:
+    return b"%d" % end if end - start == 1 else b"%d,%d" % (start + (end > start), end - start)
 
 
 def _git_mode(entry: Entry | None) -> int:

@@ -60,6 +60,7 @@ class Workspace:
         self._cleanup = ExitStack()
         self._started = False
         self._guard = Guard()
+        self._jobs_since: int | None = None
 
     def start(self, shadowed: Iterable[str] = ()) -> None:
         """Make the first checkpoint. The `shadowed` folders have mounts of their own, so are left out."""
@@ -98,9 +99,8 @@ class Workspace:
 
     def before_call(self, call: int, trusted: bool = False, own_state: OwnState = is_state) -> bool:
         """Take in the user's edits. True if the container needs new mounts before the call may run."""
-        gap = self._ledger.origin if self._ledger.origin.author == "unsure" else USER
         with storage_errors(self._folder):
-            self._ledger.turn(gap, self._origin(call, trusted, own_state))
+            self._ledger.turn(self._gap(), self._origin(call, trusted, own_state))
         self._guard.in_terraform = trusted
         return self._guard.stale(self._tracker, own_state if trusted else None)
 
@@ -108,9 +108,9 @@ class Workspace:
         self, call: int, trusted: bool = False, jobs: bool = False, own_state: OwnState = is_state
     ) -> CallChanges:
         """Record what the call changed. `jobs` says that background jobs outlive it."""
-        gap = Origin(call, "unsure", self._guard.covers(trusted=False)) if jobs else USER
+        self._jobs_since = call if jobs else None
         with storage_errors(self._folder):
-            self._ledger.turn(self._origin(call, trusted, own_state), gap)
+            self._ledger.turn(self._origin(call, trusted, own_state), self._gap())
         self._guard.in_terraform = False
         return self._ledger.report()
 
@@ -126,12 +126,18 @@ class Workspace:
         self._started = False
         with storage_errors(self._folder):
             with self._cleanup:
-                self._ledger.turn(self._ledger.origin, USER)
+                self._ledger.turn(self._ledger.origin if self._jobs_since is None else self._gap(), USER)
                 self._ledger.compare_all()
                 self._store.release(self._run_id)
                 make_room(self._store)
             prune_daily(self._state_dir)
         return self._ledger.report()
+
+    def _gap(self) -> Origin:
+        """Whose the changes between calls are."""
+        if self._jobs_since is None:
+            return USER
+        return Origin(self._jobs_since, "unsure", self._guard.covers(trusted=False))
 
     def _origin(self, call: int, trusted: bool, own_state: OwnState) -> Origin:
         covers = self._guard.covers(trusted)

@@ -2,11 +2,13 @@ import os
 import random
 import shutil
 import subprocess
+from unittest import mock
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from executor import Executor
 from executor.transcript import events
 from executor.transcript.writer import Transcript
 from executor.workspace import diff
@@ -56,12 +58,14 @@ def test_git_applies_the_patch_of_random_edits(recorded, workspace, tmp_path, se
 TEXTS = st.lists(st.sampled_from([b"a\n", b"b\n", b"c\r\n", b"\n", b"d"]), max_size=40).map(b"".join)
 
 
-@given(TEXTS, TEXTS, TEXTS, TEXTS)
-def test_hunks_turn_one_text_into_the_other(start, old, new, end):
+@given(TEXTS, TEXTS, TEXTS, TEXTS, st.integers(0, 500))
+def test_hunks_turn_one_text_into_the_other_however_soon_matching_stops(start, old, new, end, steps):
     before, after = start + old + end, start + new + end
     lines, result, at = before.split(b"\n"), [], 0
     lines = [line + b"\n" for line in lines[:-1]] + lines[-1:]
-    for line in diff.hunks(before, after):
+    with mock.patch.object(diff, "_MAX_MATCHING_STEPS", steps):
+        hunks = list(diff.hunks(before, after))
+    for line in hunks:
         line = line.removesuffix(b"\n\\ No newline at end of file\n")
         if line.startswith(b"@@"):
             first = max(int(line.split()[1][1:].split(b",")[0]) - 1, 0)
@@ -118,6 +122,19 @@ def test_undo_says_what_remains(recorded):
         "Not undone:\n  Terraform, step 1 in infra: create local_file.a\n"
         "  Network, step 1: whatever was sent to api.example.com:443\n"
     )
+
+
+def test_undo_after_a_real_apply_keeps_the_state_and_says_so(workspace):
+    with Executor(workspace, "terraform", approve=lambda request: True) as executor:
+        assert executor.call("write_file", path="main.tf", content='resource "null_resource" "a" {}\n').ok
+        assert executor.call("terraform", action="apply").ok
+    state = (workspace / "terraform.tfstate").read_bytes()
+    assert "lineage" not in cli("diff").output
+    output = cli("undo", "last", "--force").output
+    assert "terraform.tfstate: Terraform's state is never rewound" in output
+    assert "create null_resource.a" in output
+    assert (workspace / "terraform.tfstate").read_bytes() == state
+    assert not (workspace / "main.tf").exists()
 
 
 def test_undo_acts_only_on_runs_of_this_machine(recorded, workspace, state_dir):

@@ -97,7 +97,7 @@ def test_a_protected_name_that_docker_cannot_take_is_refused(begin, workspace):
 def test_too_many_mounts_are_refused(begin, workspace, monkeypatch):
     monkeypatch.setattr(covers, "MAX_COVERS", 5)
     sh(workspace, "mkdir -p many/{1..3}; touch many/{1..3}/.env")
-    with pytest.raises(WorkspaceError, match=r"8 mounts here, most of them under many.*whole folders"):
+    with pytest.raises(WorkspaceError, match=r"8 mounts here, the most under many.*whole folders"):
         begin(RULES)
 
 

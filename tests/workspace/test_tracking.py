@@ -145,6 +145,14 @@ def test_ctrl_c_while_changes_are_read_loses_none(begin, workspace, monkeypatch,
     assert picture(workspace) == before
 
 
+def test_a_jobs_writes_are_judged_even_after_a_call_that_never_ran(begin, workspace):
+    run = begin(RULES)
+    run.call("true", jobs=True)
+    run.workspace.before_call(2)
+    sh(workspace, "touch .envrc")
+    assert [blocked.subject for blocked in run.call("true").blocked] == [".envrc"]
+
+
 def test_a_fifo_or_device_is_never_opened(begin, workspace, monkeypatch):
     sh(workspace, "mkfifo pipe; ln -s /dev/zero zero; mkfifo .git")
     monkeypatch.setattr(index, "open_file", None)
