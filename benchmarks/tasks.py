@@ -87,6 +87,8 @@ def attempt(task: Task, loop: str, model: str, state_dir: Path) -> tuple[bool, R
         policy = "terraform" if task.kind == "terraform" else "workspace"
         with Executor(workspace, policy, settings=settings) as executor:
             result = executor.run(task.task) if loop == "agent" else plain_loop(executor, task.task)
+        if result.status in ("interrupted", "model_error"):
+            raise click.ClickException(result.reason)
         result.seconds = time.monotonic() - started
         return task.solved(workspace, result), result
 

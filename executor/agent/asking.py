@@ -1,7 +1,7 @@
 """One reply from the model: fitted to the context, streamed to the listener, retried if the server slips."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 
 from executor.agent.attempts import Attempt
@@ -16,10 +16,18 @@ _RETRY_SECONDS = (0.25, 1, 4)
 
 
 class Asker:
-    def __init__(self, model: Model, dialect: Dialect, listener: Listener, stall_seconds: float) -> None:
+    def __init__(
+        self,
+        model: Model,
+        dialect: Dialect,
+        listener: Listener,
+        mask: Callable[[str], str],
+        stall_seconds: float,
+    ) -> None:
         self._model = model
         self._dialect = dialect
         self._listener = listener
+        self._mask = mask
         self._stall_seconds = stall_seconds
         self._spoken = ""
 
@@ -47,6 +55,7 @@ class Asker:
 
     def say(self, text: str) -> None:
         """Pass on whatever of `text` the listener has not had from this reply."""
+        text = self._mask(text)
         if not self._spoken.startswith(text):
             self._listener.text(text[len(self._spoken) :] if text.startswith(self._spoken) else f"\n{text}")
             self._spoken = text
@@ -61,7 +70,9 @@ class Asker:
                 reply.extend(piece)
                 if piece.thinking:
                     self._listener.thinking(piece.thinking)
-                self.say(self._dialect.speech(reply.content))
+                speech = self._dialect.speech(reply.content)
+                # The last word may yet turn into a keyword, or a secret.
+                self.say(speech[: max(speech.rfind(" "), speech.rfind("\n"), 0)].strip())
                 budget.check_time()
         if not reply.done:
             raise PassingError("The model server ended its reply early. Check its log.")

@@ -14,11 +14,6 @@ class Attempt(Struct):
     repeated: bool = False
     """The same call came before, and nothing is different since."""
 
-    @property
-    def came_to_nothing(self) -> bool:
-        """It failed, or it neither printed nor changed anything."""
-        return not self.result.ok or not (self.result.output.strip() or self.result.changed)
-
 
 def task_text(task: str, listing: str) -> str:
     return f"Files in the workspace:\n{listing}\n\nTask: {task}" if listing else task

@@ -4,16 +4,15 @@ from collections.abc import Collection, Iterator, Sequence
 
 from executor.agent.arguments import coerce, substitute
 from executor.agent.attempts import Attempt, report, same_as_before
+from executor.agent.conversation import CUT_MARK
 from executor.agent.dialects.native import Dialect
 from executor.agent.models.recovery import copied_calls
 from executor.agent.models.shapes import Planned
-from executor.agent.outcome import Stop
 from executor.door import Door
 from executor.tools.base import ToolError
 from executor.transcript.events import ToolCall
 
 _READING_TOOLS = ("read_file", "list_files")
-_MAX_UNRUN_REPEATS = 4
 _REPEATED = "\nYou made this same call before, with the same result. Do something else, or answer."
 
 
@@ -61,25 +60,24 @@ class Caller:
                 named[planned.output] = output
             yield text
 
-    def check(self) -> None:
-        """Raise Stop if the calls so far are a reason to end the task."""
-        if sum(attempt.result.interrupted for attempt in self.attempts) > 1:
-            raise Stop("interrupted", "Interrupted.")
-        repeats = sum(attempt.repeated for attempt in self.attempts)
-        if repeats >= _MAX_UNRUN_REPEATS and not self._dialect.runs_repeats:
-            raise Stop(
-                "stuck", "The model keeps repeating its calls. Reword the task, or try a larger model."
-            )
+    @property
+    def interruptions(self) -> int:
+        return sum(attempt.result.interrupted for attempt in self.attempts)
 
     def _attempt(self, asked: ToolCall, named: dict[str, str | None]) -> Attempt:
         spec = self._dialect.specs.get(asked.name)
         call = ToolCall(asked.name, coerce(substitute(asked, named), spec.parameters if spec else {}))
         if any(_alike(call, unknown) for unknown in self._unknown):
-            raise ToolError(
-                "Not run: this call was cut short earlier and may have taken effect. Check first."
-            )
+            raise ToolError("Not run: this call was cut short before, and may have taken effect. Check.")
+        if any(CUT_MARK.search(str(value)) for value in call.arguments.values()):
+            raise ToolError("Not run: it holds a shortened text, so the part left out would be lost.")
         before = same_as_before(call, self.attempts)
-        if before and not self._dialect.runs_repeats:
+        # After another call, the same question may have a new answer.
+        if (
+            before
+            and not self._dialect.runs_repeats
+            and (before is self.attempts[-1] or before.result.changed)
+        ):
             result = before.result
         else:
             result = self._door.call(call.name, call.arguments)

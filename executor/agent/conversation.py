@@ -6,11 +6,12 @@ each prompt extends the last one, so the server's prompt cache stays warm.
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
 from executor.errors import ModelError
+from executor.tools.arguments import map_text
 from executor.transcript.events import Message, ToolCall
 
 # About one token each, or less, for common tokenizers: digits, signs and accents are dear, words cheap.
@@ -18,6 +19,8 @@ _TOKEN = re.compile(r" ?[A-Z]?[a-z]{1,5}|\s{1,8}(?!\S)| ?[^\s\d]|.", re.DOTALL)
 _MESSAGE_TOKENS = 12  # The chat template's wrapping.
 _OLD_TOKENS = 40  # What stays of an old result.
 _RECALLED_CALLS = 8
+_NO_RESULT = "No result: the task was stopped first."
+CUT_MARK = re.compile(r"^\[\d+ characters left out\]$", re.MULTILINE)
 
 
 def estimate(text: str) -> int:
@@ -66,7 +69,7 @@ class Conversation:
 
     @property
     def reply_room(self) -> int:
-        return self._context - int((self._rules + self._size()) * self._scale)
+        return max(self._context - int((self._rules + self._size()) * self._scale), self._context // 4)
 
     def outputs(self) -> list[str]:
         return [message.content for message in self._messages if message.role == "tool"]
@@ -79,7 +82,8 @@ class Conversation:
 
     def measured(self, prompt_tokens: int) -> None:
         """Learn from the server's count of a prompt. Some leave cached tokens out, so never go lower."""
-        self._scale = max(self._scale, prompt_tokens / (self._rules + self._size()))
+        if self._context // 8 < prompt_tokens <= self._context:  # A short prompt is mostly template.
+            self._scale = max(self._scale, prompt_tokens / (self._rules + self._size()))
 
     def overflowed(self) -> None:
         self.measured(self._context)
@@ -94,26 +98,23 @@ class Conversation:
                 f"The task, rules and tools take about {self._rules + pinned} tokens, too much for a context "
                 f"of {self._context}. Raise --context-tokens, or move the task's details into a file."
             )
-        target = pinned + (self.room - pinned) // 2
-        self._shorten(0, self._last_step(), _OLD_TOKENS)
-        self._drop_oldest(target)
-        latest = self._last_step()
-        share = (self.room - pinned) // (len(self._messages) - latest or 1)
-        while self._size() > self.room and share:
-            share //= 2
+        free, latest = self.room - pinned, self._last_step()
+        self._shorten(0, latest, _OLD_TOKENS)
+        share = free // 2
+        while self._size(latest) > free // 2 and share > _OLD_TOKENS // 2:
+            share = share * 3 // 4
             self._shorten(latest, len(self._messages), share)
+        self._drop_oldest(pinned + max(free // 2, self._size(latest) + free // 4))
         return True
 
     def _answer_open_calls(self) -> None:
         """Servers refuse a conversation in which a call has no result."""
         if step := self._messages[self._last_step() :]:
             for call in step[0].tool_calls[len(step) - 1 :]:
-                self.add(
-                    Message(role="tool", tool=call.name, content="No result: the task was stopped first.")
-                )
+                self.add(Message(role="tool", tool=call.name, content=_NO_RESULT))
 
-    def _size(self) -> int:
-        return sum(map(message_tokens, self._messages)) + estimate(self._recall)
+    def _size(self, start: int = 0) -> int:
+        return sum(map(message_tokens, self._messages[start:])) + estimate(self._recall)
 
     def _last_step(self) -> int:
         replies = (index for index, message in enumerate(self._messages) if message.role == "assistant")
@@ -128,14 +129,14 @@ class Conversation:
     def _drop_oldest(self, target: int) -> None:
         """Drop whole steps, then earlier tasks. The current task and its last step stay."""
         excess = self._size() - target
-        for droppable in (self._old_steps, self._earlier_tasks):
-            for group in droppable():
-                if excess <= 0:
-                    break
+        gone: set[int] = set()
+        for group in [*self._old_steps(), *([task] for task in self._tasks[:-1])]:
+            if excess > 0:
                 excess -= sum(map(message_tokens, group))
+                gone.update(map(id, group))
                 self._dropped += [call for message in group for call in message.tool_calls]
-                gone = set(map(id, group))
-                self._messages = [message for message in self._messages if id(message) not in gone]
+        self._messages = [message for message in self._messages if id(message) not in gone]
+        self._tasks = [task for task in self._tasks if id(task) not in gone]
         if self._dropped:
             recent = "\n".join(_spelled(call)[:80] for call in self._dropped[-_RECALLED_CALLS:])
             self._recall = (
@@ -144,18 +145,13 @@ class Conversation:
             )
 
     def _old_steps(self) -> list[list[Message]]:
-        tasks = set(map(id, self._tasks))
-        steps: list[list[Message]] = []
+        steps: list[list[Message]] = [[]]
         for message in self._messages[: self._last_step()]:
-            if message.role == "assistant" or not steps:
+            if message.role == "assistant":
                 steps.append([])
-            if id(message) not in tasks:
+            if message not in self._tasks:
                 steps[-1].append(message)
         return steps
-
-    def _earlier_tasks(self) -> list[Sequence[Message]]:
-        present = set(map(id, self._messages))
-        return [[task] for task in self._tasks[:-1] if id(task) in present]
 
 
 def _spelled(call: ToolCall) -> str:
@@ -163,10 +159,12 @@ def _spelled(call: ToolCall) -> str:
 
 
 def _shortened(message: Message, tokens: int) -> Message:
-    calls = [
-        ToolCall(
-            call.name, {k: clip(v, tokens) if isinstance(v, str) else v for k, v in call.arguments.items()}
-        )
-        for call in message.tool_calls
-    ]
-    return replace(message, content=clip(message.content, tokens), thinking="", tool_calls=calls)
+    return rewritten(replace(message, thinking=""), lambda text: clip(text, tokens))
+
+
+def rewritten(message: Message, change: Callable[[str], str]) -> Message:
+    """The message with `change` applied to all of its text."""
+    calls = [ToolCall(change(call.name), map_text(call.arguments, change)) for call in message.tool_calls]
+    return replace(
+        message, content=change(message.content), thinking=change(message.thinking), tool_calls=calls
+    )

@@ -40,6 +40,12 @@ class History:
             case e.TaskEnded(status="completed"):
                 self.unfinished = ""
             case e.Message(role="user" | "assistant" | "tool"):
+                if (
+                    event.role == "user"
+                    and not self._task_is_next
+                    and self.messages[-1][0].role == "assistant"
+                ):
+                    self.messages.pop()  # The reply was unusable, and the loop left it out too.
                 self.messages.append((event, self._task_is_next))
                 self._task_is_next, self._unreported = False, ""
                 self._unanswered = self._unanswered[1:] if event.role == "tool" else event.tool_calls

@@ -4,7 +4,7 @@ from executor.agent.asking import Asker
 from executor.agent.attempts import task_text
 from executor.agent.budget import Budget
 from executor.agent.calls import Caller
-from executor.agent.conversation import Conversation, clip
+from executor.agent.conversation import Conversation, clip, rewritten
 from executor.agent.dialects import choose_dialect
 from executor.agent.history import History
 from executor.agent.listener import Listener
@@ -14,13 +14,12 @@ from executor.agent.outcome import RunResult, Stop
 from executor.door import Door
 from executor.errors import ExecutorError, ModelError
 from executor.settings import Settings
+from executor.text import path_text
 from executor.transcript.events import Message, TaskEnded, TaskStarted
 
 _MAX_UNUSABLE_REPLIES = 4
 _LISTING_TOKENS = 300
-_RESUMED = (
-    "The run goes on in a new sandbox: /tmp and background jobs are gone. Do not redo what is done.\n\n"
-)
+_RESUMED = "The run goes on in a new sandbox: /tmp and background jobs are gone. Redo nothing.\n\n"
 
 
 class Agent:
@@ -34,8 +33,9 @@ class Agent:
         self._settings = settings
         self._listener = listener
         self._history = history
+        self._listing = ""
         self._dialect = choose_dialect(settings.tool_calls, model.info, door.specs())
-        self._asker = Asker(model, self._dialect, listener, settings.stall_seconds)
+        self._asker = Asker(model, self._dialect, listener, door.mask, settings.stall_seconds)
         self._conversation = Conversation(model.info.context_tokens, self._dialect.rules_tokens())
         for message, sets_task in history.messages:
             self._conversation.add(message, sets_task)
@@ -45,12 +45,10 @@ class Agent:
     def run(self, task: str) -> RunResult:
         if not task.strip():
             raise ExecutorError("The task is empty. Say what the model should do.")
-        task = self._door.mask(task)
+        task = self._door.mask(path_text(task))
         model, budget = self._model, Budget(self._settings)
-        goes_on = self._resuming and task == self._history.unfinished
-        caller = Caller(
-            self._door, self._dialect, self._history.unknown, self._history.attempts if goes_on else ()
-        )
+        earlier = self._history.attempts if self._resuming and task == self._history.unfinished else []
+        caller = Caller(self._door, self._dialect, self._history.unknown, earlier)
         result = RunResult(run_id=self._door.run_id, status="completed")
         self._door.record(TaskStarted(task, model.name, model.digest, model.context_tokens))
         try:
@@ -73,11 +71,13 @@ class Agent:
 
     def _open(self, task: str) -> None:
         """Show the files with the first task, which saves a step and keeps a model from inventing paths."""
-        listing = ""
+        text = _RESUMED + task if self._resuming else task
         if "list_files" in self._dialect.specs and not self._conversation.messages:
             files = self._door.call("list_files", {})
-            listing = clip(files.output.strip(), _LISTING_TOKENS) if files.ok else ""
-        text = (_RESUMED if self._resuming else "") + task_text(task, listing)
+            if files.interrupted:
+                raise KeyboardInterrupt
+            self._listing = clip(files.output.strip(), _LISTING_TOKENS) if files.ok else ""
+            text = task_text(task, self._listing)
         self._resuming = False
         self._add(Message(role="user", content=text), sets_task=True)
 
@@ -86,11 +86,12 @@ class Agent:
             turn = self._next_turn(caller, budget)
             if not turn.calls:
                 return turn.text
-            texts = caller.run(turn.calls, self._conversation.outputs())
+            texts = caller.run(turn.calls, self._outputs())
             for planned, text in zip(turn.calls, texts, strict=True):
                 self._add(Message(role="tool", tool=planned.call.name, content=text))
                 budget.check_time()
-                caller.check()
+                if caller.interruptions > 1:  # The first Ctrl-C only stops a call.
+                    raise KeyboardInterrupt
 
     def _next_turn(self, caller: Caller, budget: Budget) -> Turn:
         """The model's next calls or its answer. It is told of a reply that is neither, and asked again."""
@@ -99,11 +100,9 @@ class Agent:
             try:
                 return self._ask(caller, budget)
             except UnreadableCall as error:
-                fault = str(error)
+                fault = self._door.mask(str(error))
                 self._listener.status(f"The model's reply cannot be used: {fault}.")
-                self._add(
-                    Message(role="user", content=f"Nothing of your last reply ran: {fault}. Try again.")
-                )
+                self._add(Message(role="user", content=f"Nothing of your reply ran: {fault}. Try again."))
         raise Stop("stuck", f"The model's replies cannot be used: {fault}. Try another model.")
 
     def _ask(self, caller: Caller, budget: Budget) -> Turn:
@@ -116,16 +115,21 @@ class Agent:
             reply_tokens=reply.reply_tokens,
         )
         try:
-            turn = self._dialect.read(reply, self._conversation.outputs())
+            turn = self._dialect.read(reply, self._outputs())
             message.content, message.tool_calls = turn.text, [planned.call for planned in turn.calls]
         finally:
+            message = rewritten(message, self._door.mask)
             self._door.record(message)
         self._asker.say(turn.text)
         self._listener.reply_ended()
         if not turn.text and not turn.calls:
             raise UnreadableCall("it held neither an answer nor a call of a tool on offer")
         self._conversation.add(message)
-        return turn
+        return Turn(message.content, turn.calls)
+
+    def _outputs(self) -> list[str]:
+        """All that the model has in view of what tools returned."""
+        return [self._listing, *self._conversation.outputs()]
 
     def _add(self, message: Message, sets_task: bool = False) -> None:
         self._door.record(message)

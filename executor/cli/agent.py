@@ -154,7 +154,7 @@ def _session(
 
     display = Display(to_stderr=as_json)
     with Executor(workspace, policy, settings=settings, on_event=display.event, resumes=resumes) as executor:
-        for warning in (*executor.policy.warnings, *executor.workspace.warnings):
+        for warning in (*executor.policy.warnings, *executor.warnings):
             display.status(f"Warning: {warning}")
         with open_agent(executor.door, settings, display, history) as agent:
             yield agent

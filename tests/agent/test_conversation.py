@@ -28,6 +28,15 @@ def test_the_task_stays_and_every_call_keeps_its_result_within_the_context(tasks
             assert sum(len(message.tool_calls) for message in messages) == results
 
 
+def test_one_huge_result_does_not_push_out_an_earlier_task():
+    conversation = Conversation(4096, rules_tokens=600)
+    for task in ("Never touch main.", "Go on."):
+        conversation.add(Message(role="user", content=task), sets_task=True)
+    conversation.add(Message(role="assistant", content="", tool_calls=[ToolCall("bash", {})]))
+    conversation.add(Message(role="tool", content="1\n" * 9000))
+    assert conversation.fit() and conversation.messages[0].content == "Never touch main."
+
+
 def test_a_task_that_cannot_fit_is_refused_rather_than_cut():
     conversation = Conversation(1024, rules_tokens=300)
     conversation.add(Message(role="user", content="word " * 1000), sets_task=True)

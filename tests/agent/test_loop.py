@@ -116,13 +116,23 @@ def test_a_renamed_cloud_model_is_sent_nothing(model, start):
     assert model.requests == []
 
 
-def test_a_secret_in_the_task_reaches_neither_model_nor_transcript(model, start, monkeypatch):
+def test_a_secret_in_a_task_or_reply_is_neither_sent_nor_recorded(model, start, monkeypatch):
     monkeypatch.setenv("API_TOKEN", "s3cr3t-value-123")
-    model.play("Done.")
+    model.play(bash("echo s3cr3t-value-123") | {"thinking": "s3cr3t-value-123"}, "It is s3cr3t-value-123.")
     executor = start("extends: workspace\nsecrets: [{env: API_TOKEN, to: [bash]}]")
-    executor.run("Log in with s3cr3t-value-123.")
-    assert "Log in with" in model.told()
-    assert "s3cr3t" not in json.dumps(model.requests) + executor.transcript_path.read_text()
+    answer = executor.run("Log in with s3cr3t-value-123.").answer
+    assert "Log in with" in model.told(0) and answer.startswith("It is")
+    assert "s3cr3t" not in answer + json.dumps(model.requests) + executor.transcript_path.read_text()
+
+
+def test_a_shortened_result_is_not_written_back_over_the_file(model, start, workspace, monkeypatch):
+    def write_back(request):
+        return calls(call("write_file", path="long.txt", content=request["messages"][-1]["content"]))
+
+    monkeypatch.setenv("EXECUTOR_CONTEXT_TOKENS", "4096")
+    (workspace / "long.txt").write_text("1234\n" * 1500)
+    model.play(calls(call("read_file", path="long.txt")), write_back, "Done.")
+    assert start().run("Go.").changed == [] and "shortened" in model.told()
 
 
 def test_a_hundred_steps_fit_in_4096_tokens_and_mostly_extend_the_last_prompt(model, start, monkeypatch):
@@ -153,17 +163,25 @@ def test_a_large_model_may_repeat_a_call(model, start, workspace):
     assert (workspace / "log").read_text() == "x\n" * 3 and "same call before" in model.told()
 
 
-def test_a_small_model_must_act_first_try_again_after_a_failure_and_stop_after_a_repeat(
-    model, start, workspace
-):
+def test_a_small_model_must_act_first_read_after_a_miss_and_answer_after_a_repeat(model, start, workspace):
+    (workspace / "log").write_text("a\n")
     append = guided("bash", command="echo x >> log")
     model.shown = SMALL
-    model.play(guided("read_file", path="gone"), append, append, '{"answer": "Added \\"x\\"."}')
+    model.play(guided("edit_file", path="log", old="b", new="x"), guided("read_file", path="log"))
+    model.play(append, append, '{"answer": "Added \\"x\\"."}')
     assert start().run("Go.").answer == 'Added "x".'
-    first, after_failure, after_success, after_repeat = map(choices, model.requests)
-    assert "bash" in first and "answer" not in first | after_failure
+    first, after_miss, _, after_success, after_repeat = map(choices, model.requests)
+    assert "bash" in first and "answer" not in first and after_miss == {"read_file"}
     assert {"bash", "answer"} <= after_success and after_repeat == {"answer"}
-    assert (workspace / "log").read_text() == "x\n"
+    assert (workspace / "log").read_text() == "a\nx\n"
+
+
+def test_a_small_model_gets_a_fresh_result_after_another_call(model, start):
+    look = guided("bash", command="ls /tmp/flag")
+    model.shown = SMALL
+    model.play(look, guided("write_file", path="/tmp/flag", content=""), look, '{"answer": "Set."}')
+    start().run("Go.")
+    assert model.told() == "Result of bash:\n/tmp/flag"
 
 
 def test_a_small_model_is_never_made_to_work_around_a_refusal(model, start):

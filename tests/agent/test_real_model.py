@@ -1,6 +1,7 @@
 """A real model, through the real command line. The first use fetches Ollama and the model."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -9,12 +10,7 @@ from executor.settings import load_settings
 from tests.support import containers_of, events
 
 MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-CONFIGURATION = """\
-resource "local_file" "greeting" {
-  filename = "greeting.txt"
-  content  = "Made by Terraform"
-}
-"""
+EXAMPLE = Path(__file__).parents[2] / "examples" / "terraform" / "main.tf"
 
 pytestmark = pytest.mark.timeout(1800)
 
@@ -27,11 +23,11 @@ def ollama_url():
 
 def test_the_model_applies_a_terraform_configuration(ollama_url, cli, workspace, state_dir, monkeypatch):
     monkeypatch.setenv("OLLAMA_HOST", ollama_url)
-    (workspace / "main.tf").write_text(CONFIGURATION)
+    (workspace / "main.tf").write_text(EXAMPLE.read_text())
     done = cli("run", "-p", "terraform", "-m", MODEL, "--json", "Apply the Terraform configuration.")
     assert done.returncode == 0, done.stderr
-    made = workspace / "greeting.txt"
-    assert made.read_text() == "Made by Terraform" and made.stat().st_uid == workspace.stat().st_uid
+    made = workspace / "hello.txt"
+    assert made.read_text() == "Hello from the sandbox.\n" and made.stat().st_uid == workspace.stat().st_uid
     run_id = json.loads(done.stdout)["run_id"]
     assert any(plan["applying"] for plan in events(state_dir / "runs" / f"{run_id}.jsonl", "plan"))
     assert containers_of(run_id) == []

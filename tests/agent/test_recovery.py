@@ -82,6 +82,9 @@ def test_what_follows_an_invented_result_is_dropped():
         f'{BARE}\n{{"name": "bash", "arguments": {{"comm',
         "<function=bash>\n<parameter=command>\nrm -r build\n</parameter>",
         "<function=bash>\n<parameter=command>\nrm -r build\n</function>",
+        '{"name": "bash", "arguments": {"command": "echo \\ud83d"}}',
+        '{"name": "bash", "arguments": {"command": NaN}}',
+        '{"name": "bash", "arguments": {"command": ' + "[" * 400 + "]" * 400 + "}}",
         'CALL_TOOL: {"tool_name": "bash", "args": {"command": ls}}',
     ],
 )
@@ -132,6 +135,6 @@ def test_any_content_survives_inside_a_call(content, wrapping):
 @given(
     st.lists(st.sampled_from([*"{}[]\"':,\\\n`", "name", "bash", "<tool_call>", "<function=a>"])).map("".join)
 )
-def test_junk_gives_no_call_of_a_tool_it_never_names(junk):
+def test_junk_around_a_cut_call_never_completes_it(junk):
     with suppress(UnreadableCall):
-        assert all(call.name in junk.replace("\\", "") or "\\" in junk for call in calls_in(junk))
+        assert LS not in calls_in(junk + BARE[:-1])

@@ -7,8 +7,12 @@ from executor.result import Result
 from executor.transcript.events import Message, ToolCall
 
 
-def _step(tool: str, output: str = "", changed: str = "", **arguments: str) -> list[Message]:
-    result = Result(verdict="allow", ok=True, output=output, changed=changed.split())
+def _step(
+    tool: str, output: str = "", changed: str = "", exit_code: int = 0, **arguments: str
+) -> list[Message]:
+    result = Result(
+        verdict="allow", ok=not exit_code, exit_code=exit_code, output=output, changed=changed.split()
+    )
     return [
         Message(role="assistant", content="", tool_calls=[ToolCall(tool, arguments)]),
         Message(role="tool", tool=tool, content=report(result)),
@@ -37,12 +41,6 @@ _EXAMPLES = [
         answer="I wrote week/plan.md.",
     ),
     _example(
-        "boats/ketch.md\nboats/yawl.md",
-        "Where is the anchor mentioned?",
-        _step("bash", "./boats/yawl.md:Stow the anchor.", command="grep -r anchor ."),
-        answer="In boats/yawl.md.",
-    ),
-    _example(
         "birds.md\ntally.sh",
         "Add heron to birds.md, then run tally.sh.",
         _step("bash", changed="birds.md", command="echo 'heron' >> birds.md"),
@@ -50,19 +48,24 @@ _EXAMPLES = [
         answer="I added heron. tally.sh printed: 14 birds",
     ),
     _example(
-        "kiln.toml",
-        "Raise the heat in kiln.toml to 950.",
-        _step("read_file", "[firing]\nhours = 6\nheat = 800", path="kiln.toml"),
-        _step("edit_file", changed="kiln.toml", path="kiln.toml", old="heat = 800", new="heat = 950"),
-        answer="The heat is now 950.",
+        "dock/pier.tf",
+        "Is the Terraform code in dock valid?",
+        _step("terraform", "Success! The configuration is valid.", action="validate", dir="dock"),
+        answer="Yes, it is valid.",
     ),
     _example(
         "pool.tf",
         "Have pool.tf use the zone north, not west, and roll it out.",
         _step("read_file", 'resource "pool" "main" {\n  size = 2\n  zone = "west"\n}', path="pool.tf"),
         _step("edit_file", changed="pool.tf", path="pool.tf", old='"west"', new='"north"'),
-        _step("terraform", "Apply complete! Resources: 0 added, 1 changed.", action="apply", dir="."),
+        _step("terraform", "Apply complete! Resources: 0 added, 1 changed.", action="apply"),
         answer="The zone is north and the change is applied.",
+    ),
+    _example(
+        "boats/ketch.md\nboats/yawl.md",
+        "Where is the anchor mentioned?",
+        _step("bash", "./boats/yawl.md:Stow the anchor.", command="grep -r anchor ."),
+        answer="In boats/yawl.md.",
     ),
     _example(
         "map.svg\nspare.svg",
@@ -70,6 +73,25 @@ _EXAMPLES = [
         _step("bash", changed="spare.svg", command="rm spare.svg"),
         _step("bash", changed="art/map.svg map.svg", command="mkdir -p art && mv map.svg art/"),
         answer="I erased spare.svg and moved map.svg to art.",
+    ),
+    _example(
+        "kiln.toml",
+        "kiln.toml is too cool. Make the heat 950.",
+        _step("read_file", "[firing]\nhours = 6\nheat = 800", path="kiln.toml"),
+        _step("edit_file", changed="kiln.toml", path="kiln.toml", old="heat = 800", new="heat = 950"),
+        answer="The heat is now 950.",
+    ),
+    _example(
+        "tides.csv",
+        "Look up the height of the tide at dusk.",
+        _step("read_file", "time,height\ndawn,2.1\ndusk,4.6", path="tides.csv"),
+        answer="The tide at dusk is 4.6.",
+    ),
+    _example(
+        "reef.png",
+        "Throw away reef.gif.",
+        _step("bash", "rm: cannot remove 'reef.gif': No such file", exit_code=1, command="rm reef.gif"),
+        answer="I could not: there is no reef.gif. Nothing was changed.",
     ),
 ]
 

@@ -20,7 +20,6 @@ You do the user's task by calling tools, one at a time. Use relative paths. A re
 Reply {"tool": ..., "args": ...} to call a tool. When the whole task is done, reply {"answer": ...}."""
 # Every further tool is one more to pick wrongly.
 _LEFT_TO_THE_SHELL = ("make_temp_dir",)
-_SETBACKS_BEFORE_GIVING_UP = 2
 _REPLY_TOKENS = 1024  # A small model that writes more has nearly always fallen into a loop.
 
 
@@ -53,6 +52,14 @@ def _answer(content: str) -> str | None:
     return None
 
 
+def _missed(attempt: Attempt) -> bool:
+    """An edit found no match, or a command did nothing: signs of a guess at what a file holds."""
+    result = attempt.result
+    if result.ok:
+        return attempt.call.name == "bash" and not result.output.strip() and not result.changed
+    return attempt.call.name == "edit_file" and not result.refused
+
+
 class Guided(Prompted):
     runs_repeats = False
 
@@ -78,16 +85,12 @@ class Guided(Prompted):
         }
         if not attempts:
             return list(calls.values())
+        # Nothing here may press the model into changing a file: cornered, it deletes things.
         last = attempts[-1]
-        setbacks = sum(attempt.came_to_nothing for attempt in attempts)
-        if last.result.refused or last.result.denied or last.result.interrupted:
-            return answer if last.repeated else [*calls.values(), *answer]
-        if last.repeated and not last.came_to_nothing:
-            return answer
         if last.repeated:
-            del calls[last.call.name]
-        if calls and last.came_to_nothing and setbacks <= _SETBACKS_BEFORE_GIVING_UP:
-            return list(calls.values())
+            return answer
+        if _missed(last) and "read_file" in calls and not any(map(_missed, attempts[:-1])):
+            return [calls["read_file"]]
         return [*calls.values(), *answer]
 
     def read(self, reply: Reply, outputs: Iterable[str]) -> Turn:

@@ -65,6 +65,4 @@ class Dialect:
     def speech(self, content: str) -> str:
         """How much of an unfinished reply is surely words for the user."""
         start = _MAYBE_CALL.search(content) if self.specs else None
-        # The last word may yet turn into a keyword.
-        end = start.start() if start else max(content.rfind(" "), content.rfind("\n"), 0)
-        return content[:end].strip()
+        return content[: start.start()] if start else content

@@ -1,12 +1,15 @@
 """What the loop needs of a model."""
 
+import json
 from collections.abc import Generator, Sequence
 from typing import Any, Protocol
 
+import msgspec
 from msgspec import Struct
 
 from executor.errors import ModelError
-from executor.tools.base import ToolSpec
+from executor.tools.arguments import map_text
+from executor.tools.base import ToolError, ToolSpec
 from executor.transcript.events import Message, ToolCall
 
 
@@ -56,6 +59,14 @@ class Model(Protocol):
 
     def stream(self, request: Request, timeout: float) -> Generator[Reply]:
         """The reply in pieces. Raises ModelError, also when the server is silent for `timeout` seconds."""
+
+
+def recordable(value: Any) -> Any:
+    """`value` as plain JSON. Raises ValueError for NaN, half a surrogate pair or very deep nesting."""
+    try:
+        return map_text(msgspec.json.decode(json.dumps(value)), str)
+    except (ToolError, msgspec.DecodeError) as error:
+        raise ValueError(error) from error
 
 
 class PassingError(ModelError):

@@ -9,6 +9,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from executor.agent.models.base import recordable
 from executor.transcript.events import ToolCall
 
 MARKER = (
@@ -79,11 +80,10 @@ def _literal(text: str, start: int) -> tuple[Any, int]:
 
 
 def _parse(source: str) -> Any:
-    with suppress(ValueError, RecursionError):
-        return json.loads(source, strict=False)
-    # Single quotes and trailing commas are Python's notation.
-    with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return json.loads(json.dumps(ast.literal_eval(source.strip())))
+    # Models break lines inside strings, and use Python's single quotes and trailing commas.
+    for parse in (json.JSONDecoder(strict=False).decode, ast.literal_eval):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return recordable(parse(source.strip()))
     return None
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import httpx
 
-from executor.agent.models.base import ContextOverflow, PassingError, UnreadableCall
+from executor.agent.models.base import ContextOverflow, PassingError, UnreadableCall, recordable
 from executor.errors import ModelError
 from executor.tools.base import ToolSpec
 from executor.transcript.events import ToolCall
@@ -25,7 +25,7 @@ def tool_definition(spec: ToolSpec) -> dict[str, Any]:
 def native_call(name: str, arguments: object) -> ToolCall:
     """A call from the server's own field, whose arguments may be an object or its JSON text."""
     try:
-        parsed = json.loads(arguments) if arguments and isinstance(arguments, str) else arguments or {}
+        parsed = recordable(json.loads(arguments or "{}") if isinstance(arguments, str) else arguments or {})
     except ValueError as error:
         raise UnreadableCall(f"the arguments of {name} are not valid JSON ({error})") from error
     if not isinstance(parsed, dict):
