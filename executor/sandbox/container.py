@@ -7,18 +7,30 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
+import msgspec
+from msgspec.structs import replace
+
 from executor.errors import SandboxError
+from executor.launch import Launch, Program
 from executor.sandbox.channel import Channel, Fields, RunnerError
 from executor.sandbox.engine import engine_errors
 from executor.sandbox.hardening import container_settings
 from executor.sandbox.job import Job
 from executor.sandbox.leftovers import removed_if_killed
-from executor.sandbox.types import Blueprint, Command, ContainerLost, Finished, Supervisor
+from executor.sandbox.plain import plain_words
+from executor.sandbox.types import WORKSPACE, Blueprint, Command, ContainerLost, Finished, Supervisor
 
 if TYPE_CHECKING:
     from docker import APIClient
 
 _REMOVAL_SECONDS = 30
+_CANNOT_EXECUTE = 126
+
+
+class _Found(msgspec.Struct):
+    path: str
+    program: Program
+    lasting: bool
 
 
 class Container:
@@ -27,6 +39,8 @@ class Container:
         self._client = client
         self._workspace = blueprint.workspace
         self._jobs: dict[int, Job] = {}
+        self._gated = blueprint.exec_gate
+        self._found: dict[tuple[str, str | None], _Found] = {}
         self._freezes = 0
         self._grace_seconds = 0.0
         self.id = f"executor-{os.urandom(6).hex()}"
@@ -78,13 +92,35 @@ class Container:
     def run(self, command: Command, supervisor: Supervisor) -> Finished:
         """Run a command. Unless it is a background job, none of its processes is left afterwards."""
         job = Job(self.channel, command, supervisor, self._workspace)
-        self.adopt(job)
         self._grace_seconds = command.grace_seconds
         try:
-            return job.run()
+            plain = None
+            if self._gated and (argv := plain_words(command)) and (found := self._which(argv[0], command)):
+                launch = Launch(2 * job.id + 1, None, WORKSPACE, (replace(found.program, argv=tuple(argv)),))
+                if (allowed := supervisor.screen(launch)) is False:
+                    return Finished(_CANNOT_EXECUTE)
+                if allowed:
+                    plain = {
+                        "path": found.path,
+                        "argv": argv,
+                        "launch": launch.id,
+                        "file": found.program.path,
+                    }
+            self.adopt(job)
+            return job.run(plain)
         except ContainerLost:
             self.close()  # Nothing of the command may still be writing when the caller looks at its work.
             raise
+
+    def _which(self, name: str, command: Command) -> _Found | None:
+        key = name, command.env.get("PATH")
+        if key in self._found:
+            return self._found[key]
+        reply, _ = self.channel.request("which", name=name, PATH=key[1])
+        found = msgspec.convert(reply, _Found) if reply.get("program") else None
+        if found and found.lasting:
+            self._found[key] = found
+        return found
 
     def adopt(self, job: Job) -> None:
         """Route this job's frames to it until it exits."""

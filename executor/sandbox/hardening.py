@@ -12,6 +12,7 @@ LABEL = "executor.sandbox"
 _VARIABLES = {
     "HOME": "/tmp/home",
     "LC_CTYPE": "C.UTF-8",  # LANG would mean the same, and have every program open a dozen locale files.
+    "SHELL": "/bin/bash",
     "TERM": "dumb",
     "PAGER": "cat",
     "EDITOR": "false",

@@ -47,13 +47,15 @@ class Job:
         self._free_bytes = 0
         self._deadline = time.monotonic() + command.seconds
 
-    def run(self) -> Finished:
+    def run(self, plain: Fields | None = None) -> Finished:
+        """`plain` is a judged program for the runner to start in place of a shell."""
         command = self._command
         fields = {
             "env": command.env,
             "keep_bytes": command.keep_bytes,
             "grace_seconds": command.grace_seconds,
             "log": command.log,
+            "plain": plain,
         }
         self._channel.send("run", self.id, fields, command.script.encode())
         return self._attend()
@@ -172,7 +174,7 @@ class Job:
 
     def _finished(self, exit: Exit, output: bytes) -> Finished:
         if exit.error is not None:
-            raise RunnerError(None, f"Cannot start a shell: {exit.error}")
+            raise RunnerError(None, f"Cannot start the command: {exit.error}")
         return Finished(
             exit.exit_code,
             output[: exit.head_bytes],

@@ -104,6 +104,9 @@ class Gate:
         self._held: dict[int, tuple[int, Job, tuple[int, bytes], str]] = {}
         loop.watch(listener, self._hold)
         channel.on("verdict", self._release)
+        channel.answer(
+            "which", lambda fields, body: (self._programs.which(fields["name"], fields["PATH"]), b"")
+        )
         channel.when_closed.append(self._refuse_all)
 
     def _hold(self) -> None:
@@ -133,7 +136,7 @@ class Gate:
         except Unreadable:
             programs, cwd = [], ""
         identity, parent = _lineage(job, pid)
-        self._launches += 1
+        self._launches += 2  # The host's own launches have odd ids.
         file = next((program["path"] for program in programs if not program["script"]), "")
         self._held[self._launches] = cookie, job, identity, file
         launch = {"id": self._launches, "parent": parent, "cwd": cwd, "programs": programs}

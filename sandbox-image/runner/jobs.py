@@ -8,8 +8,8 @@ from collections.abc import Callable
 
 from runner import kernel, limits
 from runner.channel import Channel, Fields
+from runner.child import Child, Shell
 from runner.loop import Callback, Loop, Outbox
-from runner.shell import Shell
 
 _SPARE_SHELLS = 2  # With back-to-back calls, each shell then has a whole call's time to start.
 _LINGER_SECONDS = 0.1  # Lets the reader in `make > >(tee log)` finish.
@@ -25,17 +25,17 @@ def send_signal(pid: int, number: int) -> None:
 
 
 class Job:
-    def __init__(self, id: int, shell: Shell, fields: Fields, log: int | None) -> None:
+    def __init__(self, id: int, child: Child, fields: Fields, log: int | None, oom_kills: int) -> None:
         self.id = id
-        self.pid = shell.pid
-        self.output: int | None = shell.output
+        self.pid = child.pid
+        self.output: int | None = child.output
         self.log = log
         self.keep_bytes: int = fields["keep_bytes"]
         self.grace_seconds: float = fields["grace_seconds"]
         self.head = self.tail = b""
         self.total = 0
         self.exit_code: int | None = None
-        self.oom_kills = limits.oom_kills()
+        self.oom_kills = oom_kills
         self.interrupted = False
         self.lingering = False
         self.sweeps = 0
@@ -68,7 +68,6 @@ class Jobs:
         self._channel = channel
         self._running: dict[int, Job] = {}
         self._spares: list[Shell] = []
-        self._base_env = dict(os.environ)
         self._wakeup, wakeup_end = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.set_wakeup_fd(wakeup_end, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda number, frame: None)
@@ -83,7 +82,7 @@ class Jobs:
     def prepare(self, env: dict[str, str]) -> None:
         """From now on, keep shells waiting with these variables."""
         self._env = env
-        self._shell_env = self._base_env | env
+        self._variables = [os.fsencode(f"{name}={value}") for name, value in {**os.environ, **env}.items()]
         while self._spares:
             self._spares.pop().close()
         self._loop.later(0, self._refill)
@@ -103,7 +102,7 @@ class Jobs:
     def _refill(self) -> None:
         try:
             while len(self._spares) < _SPARE_SHELLS:
-                self._spares.append(Shell(self._shell_env))
+                self._spares.append(Shell(self._variables))
         except OSError:
             pass  # Out of processes for now; the next call tries again and reports it.
 
@@ -111,19 +110,32 @@ class Jobs:
         if fields["env"] != self._env:
             self.prepare(fields["env"])
         try:
-            shell = self._spares.pop(0) if self._spares else Shell(self._shell_env)
-            kernel.mark(shell.pid, id)
             flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_EXCL
             log = os.open(fields["log"], flags, 0o644) if fields["log"] else None
+            oom_kills = limits.oom_kills()
+            plain = fields.get("plain")
+            child = self._start_program(id, plain) if plain else self._start_shell(id, script)
         except OSError as error:
             self._channel.send("exit", id, {"error": error.strerror})
             return
-        job = self._running[id] = Job(id, shell, fields, log)
+        job = self._running[id] = Job(id, child, fields, log, oom_kills)
+        self._loop.watch(child.output, lambda: self._read(job))
+        if plain:
+            job.launches[child.pid, kernel.stat_fields(child.pid)[19]] = plain["launch"], plain["file"]
+        if log is not None:
+            self._channel.send("started", id, {"pid": child.pid})
+
+    def _start_program(self, id: int, plain: Fields) -> Child:
+        """The host has judged this exec already. The variables are those that bash would add."""
+        added = [b"PWD=/workspace", b"SHLVL=0", f"_={plain['path']}".encode()]
+        return Child(plain["path"], plain["argv"], self._variables + added, id)
+
+    def _start_shell(self, id: int, script: bytes) -> Child:
+        shell = self._spares.pop(0) if self._spares else Shell(self._variables)
+        kernel.mark(shell.pid, id)
         send_signal(shell.pid, signal.SIGCONT)
         Outbox(self._loop, shell.script).write(script, then=lambda: os.close(shell.script))
-        self._loop.watch(shell.output, lambda: self._read(job))
-        if log is not None:
-            self._channel.send("started", id, {"pid": shell.pid})
+        return shell
 
     def _read(self, job: Job) -> bool:
         """Take what output there is. False when there is none for now, or for good."""

@@ -6,18 +6,20 @@ import ctypes
 import errno
 import os
 import resource
+import signal
 import struct
 
 libc = ctypes.CDLL(None, use_errno=True)
 
 # The runner is under its own filter, which lets a call through by these two addresses. No other process
 # can learn them, since the runner is non-dumpable.
-SHELL = os.fsencode("/bin/bash")
+_path_buffer = ctypes.create_string_buffer(4097)
 _limit_buffer = (ctypes.c_uint64 * 2)()
 
 # Linux ignores this limit. Every child inherits it and the filter forbids changing it, so it marks a
 # process as its job's through any number of forks, `setsid` calls and lost parents.
 _RLIMIT_LOCKS = 10
+_FIRST_MARK = 1 << 62  # A limit can only be lowered, so later jobs get lower marks. Odd ones mean no job.
 
 _ON_ARM = {"x86_64": 0, "aarch64": 1}[os.uname().machine]
 _AUDIT_ARCH = (0xC000003E, 0xC00000B7)[_ON_ARM]
@@ -35,6 +37,8 @@ _SYSCALLS = {
 EXECVEAT = _SYSCALLS["execveat"]
 _X32_CALLS = 0x40000000
 
+_OPAQUE_BYTES = 512  # More than any of posix_spawn's structures takes.
+_SPAWN_SETSIGDEF, _SPAWN_SETSID = 0x04, 0x80
 _PR_SET_DUMPABLE = 4
 _SET_MODE_FILTER = 1
 _NEW_LISTENER, _WAIT_KILLABLE_RECV = 8, 32
@@ -53,17 +57,60 @@ def hide_from_other_processes() -> None:
     checked(libc.prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0))
 
 
-def mark(pid: int, job: int) -> None:
-    _limit_buffer[0] = _limit_buffer[1] = job
+def _set_mark(pid: int, value: int) -> None:
+    _limit_buffer[0] = _limit_buffer[1] = value
     checked(libc.prlimit(pid, _RLIMIT_LOCKS, _limit_buffer, None))
+
+
+def mark(pid: int, job: int) -> None:
+    _set_mark(pid, _FIRST_MARK - 2 * job)
 
 
 def job_of(pid: int) -> int:
     """The job that `pid` is marked with, or -1."""
     try:
-        return resource.prlimit(pid, _RLIMIT_LOCKS)[1]
+        job, odd = divmod(_FIRST_MARK - resource.prlimit(pid, _RLIMIT_LOCKS)[1], 2)
     except OSError:
         return -1
+    return -1 if odd else job
+
+
+def spawn(path: str, argv: list[str], env: list[bytes], descriptors: list[int], job: int) -> int:
+    """Start a program in a session of its own, past the gate. With a `job`, it is born with that mark."""
+    _path_buffer.value = path.encode()
+    actions, pid = ctypes.create_string_buffer(_OPAQUE_BYTES), ctypes.c_int()
+    libc.posix_spawn_file_actions_init(actions)
+    for target, fd in enumerate(descriptors):
+        libc.posix_spawn_file_actions_adddup2(actions, fd, target)
+    words = _c_strings([word.encode() for word in argv])
+    if job:
+        mark(0, job)
+    error = libc.posix_spawn(
+        ctypes.byref(pid), _path_buffer, actions, _SPAWN_ATTRIBUTES, words, _c_strings(env)
+    )
+    if job:
+        _set_mark(0, _FIRST_MARK - 2 * job - 1)
+    libc.posix_spawn_file_actions_destroy(actions)
+    if error:
+        raise OSError(error, os.strerror(error))
+    return pid.value
+
+
+def _c_strings(strings: list[bytes]) -> ctypes.Array[ctypes.c_char_p]:
+    return (ctypes.c_char_p * (len(strings) + 1))(*strings)
+
+
+def _spawn_attributes() -> ctypes.Array[ctypes.c_char]:
+    attributes, ignored_by_python = (ctypes.create_string_buffer(_OPAQUE_BYTES) for _ in range(2))
+    libc.posix_spawnattr_init(attributes)
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        libc.sigaddset(ignored_by_python, number)
+    libc.posix_spawnattr_setsigdefault(attributes, ignored_by_python)
+    libc.posix_spawnattr_setflags(attributes, _SPAWN_SETSID | _SPAWN_SETSIGDEF)
+    return attributes
+
+
+_SPAWN_ATTRIBUTES = _spawn_attributes()
 
 
 def processes() -> list[int]:
@@ -119,13 +166,12 @@ def _filter(on_exec: int) -> bytes:
         return [integer(index, address & 0xFFFFFFFF), (20 + 8 * index, address >> 32)]
 
     refuse, unknown = _ERRNO | errno.EPERM, step(_RETURN, _ERRNO | errno.ENOSYS)
-    shell_address = ctypes.cast(ctypes.c_char_p(SHELL), ctypes.c_void_p).value or 0
     return b"".join(
         [
             # Another architecture's calls have other numbers, and would pass every rule below.
             step(_LOAD, _ARCH) + step(_IF_EQUAL, _AUDIT_ARCH, 1) + unknown,
             step(_LOAD, _NUMBER) + step(_IF_AT_LEAST, _X32_CALLS, 0, 1) + unknown,
-            rule(_ALLOW, call("execve"), *pointer(0, shell_address)),
+            rule(_ALLOW, call("execve"), *pointer(0, ctypes.addressof(_path_buffer))),
             rule(on_exec, call("execve")),
             rule(on_exec, call("execveat")),
             rule(_ALLOW, call("prlimit"), *pointer(2, 0)),

@@ -72,6 +72,25 @@ class Programs:
             path = argv[0]
         raise OSError(errno.ELOOP, "")
 
+    def which(self, name: str, search_path: str | None) -> Fields:
+        """The binary of the image that bash would find, if it would find one, and whether that can change."""
+        lasting = True
+        for folder in (search_path or os.environ["PATH"]).split(":"):
+            path = f"{folder or '.'}/{name}"
+            lasting = (
+                lasting and path.startswith("/") and not os.path.realpath(folder).startswith(self._mounted)
+            )
+            try:
+                [program] = self.describe(1, path.encode(), [name.encode()], "/workspace")
+            except FileNotFoundError:
+                continue
+            except (OSError, Unreadable, ValueError):
+                break
+            if path in self._paths and not program["loader"]:
+                return {"path": path, "program": program, "lasting": lasting}
+            break
+        return {}
+
     def _resolve(self, pid: int, path: str, folder: str) -> str:
         """Like `realpath`, as the calling process would see it."""
         if known := self._paths.get(path):
