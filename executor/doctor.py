@@ -63,7 +63,8 @@ def _sandbox(settings: Settings, policy: Policy) -> Iterator[tuple[bool | None, 
 
         settings.state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=settings.state_dir) as folder:
-            blueprint = blueprint_for(policy, image, folder, [Mount(WORKSPACE, folder, "write")], "doctor")
+            mounts = [Mount(WORKSPACE, folder, "write")]
+            blueprint = blueprint_for(policy, image, folder, mounts, "doctor", settings.state_dir)
             with closing(Container(client, replace(blueprint, exec_gate=False))) as container:
                 yield _probe_workspace(container, Path(folder))
                 yield judge_limits(container.channel.request("limits")[0])

@@ -104,9 +104,7 @@ class Channel:
             for id, fields, body in self._frames():
                 self._handlers[fields["op"]](id, fields, body)
             last_words = self._complaint.decode(errors="replace").strip().rpartition("\n")[2]
-            self.close(
-                f"it failed with {last_words}" if last_words else "it was killed, or the engine stopped"
-            )
+            self.close(f"it reported {last_words}" if last_words else "it was killed, or the engine stopped")
         except OSError:
             self.close("the connection to the engine broke")
         except Exception as error:

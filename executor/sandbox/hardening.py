@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from executor.sandbox.types import WORKSPACE, Blueprint, Mount
@@ -22,6 +23,17 @@ _VARIABLES = {
     "PYTHONUNBUFFERED": "1",
     "PYTHONDONTWRITEBYTECODE": "1",
 }
+
+_HOSTS = "127.0.0.1 localhost sandbox\n::1 localhost\n"
+
+
+def hosts_mount(state_dir: Path) -> Mount:
+    """The engine writes no /etc/hosts for a container whose network it does not set up."""
+    path = state_dir / "hosts"
+    if not path.exists() or path.read_text() != _HOSTS:
+        path.write_text(_HOSTS)
+        path.chmod(0o644)
+    return Mount("/etc/hosts", str(path), "read_only")
 
 
 def container_user(workspace_owner: tuple[int, int], controller: tuple[int, int], rootless: bool) -> str:
@@ -56,6 +68,8 @@ def container_settings(blueprint: Blueprint, engine: Mapping[str, Any]) -> dict[
         "Healthcheck": {"Test": ["NONE"]},
         "User": user,
         "Hostname": "sandbox",
+        # NetworkMode alone isolates it. This also skips the engine's network set-up, half of a start.
+        "NetworkDisabled": True,
         "WorkingDir": WORKSPACE,
         "Env": [f"{name}={value}" for name, value in _VARIABLES.items()],
         "Labels": {LABEL: "1", **blueprint.labels},

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from executor.policy.files import is_state
 from executor.sandbox.container import Container
+from executor.sandbox.hardening import hosts_mount
 from executor.sandbox.leftovers import sweep
 from executor.sandbox.sandbox import Sandbox
 from executor.sandbox.types import Blueprint, Mount
@@ -16,6 +17,8 @@ from executor.tools.network import Gateway
 from executor.transcript.events import ContainerStarted
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from docker import APIClient
 
     from executor.policy import Policy
@@ -24,12 +27,14 @@ if TYPE_CHECKING:
     from executor.tools.run import Run
 
 
-def blueprint_for(policy: Policy, image: Image, root: str, mounts: Sequence[Mount], run_id: str) -> Blueprint:
+def blueprint_for(
+    policy: Policy, image: Image, root: str, mounts: Sequence[Mount], run_id: str, state_dir: Path
+) -> Blueprint:
     limits = policy.limits
     return Blueprint(
         image=image.digest,
         workspace=root,
-        mounts=tuple(mounts),
+        mounts=(*mounts, hosts_mount(state_dir)),
         memory=limits.memory,
         cpus=limits.cpus,
         processes=limits.processes,
@@ -113,7 +118,7 @@ class Sandboxes:
             *self._environment.mounts(role),
             *self.extra_mounts.get(role, ()),
         ]
-        blueprint = blueprint_for(run.policy, image, str(run.root), mounts, run.id)
+        blueprint = blueprint_for(run.policy, image, str(run.root), mounts, run.id, run.state_dir)
         container = Container(self._client, blueprint, self.env(role))
         try:
             run.record(ContainerStarted(role, container.id, image.tag, image.digest, container.settings))

@@ -20,6 +20,9 @@ def main() -> None:
     hide_from_other_processes()
     # PID 1 receives only the signals that it handles, and Python handles this one.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    with open("/proc/net/route") as routes:
+        if len(routes.readlines()) > 1:
+            raise SystemExit("a network, though it was to have none")
     os.makedirs(os.environ["HOME"], exist_ok=True)
     loop = Loop()
     channel = Channel(loop)

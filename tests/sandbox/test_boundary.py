@@ -19,6 +19,7 @@ def test_no_privilege_network_or_writable_root(start):
     for line in ("CapEff:\t0000000000000000", "CapBnd:\t0000000000000000", "NoNewPrivs:\t1", "Seccomp:\t2"):
         assert line in status
     assert python(ex, "import socket; print(socket.if_nameindex())").output == "[(1, 'lo')]\n"
+    assert python(ex, "import socket; print(socket.gethostbyname('localhost'))").output == "127.0.0.1\n"
     assert "Read-only file system" in python(ex, "open('/usr/bin/planted', 'w')").output
     with connect() as client:
         settings = client.inspect_container(containers_of(ex.run_id)[0]["Id"])["HostConfig"]

@@ -79,7 +79,8 @@ def run_setup(
     gateway = _SetupGateway(run)
     env = search_path(wanted.variables, image, wanted.shadow) | gateway.env | run.secrets.env_for("setup")
     mounts = [Mount(WORKSPACE, str(scratch), "write"), *mounts]
-    blueprint = replace(blueprint_for(run.policy, image, str(scratch), mounts, run.id), exec_gate=False)
+    blueprint = blueprint_for(run.policy, image, str(scratch), mounts, run.id, run.state_dir)
+    blueprint = replace(blueprint, exec_gate=False)
     reason = "The policy's set-up step."
     run.record(CallRequested(0, "setup", {"command": mask("\n".join(commands))}, "allow", reason, None, None))
     started, output = time.perf_counter(), ""
