@@ -1,4 +1,4 @@
-"""The host's end of the frames on a container's stdio. All that arrives is bounded and untrusted."""
+"""The host's end of the frames to and from a runner. All that arrives is bounded and untrusted."""
 
 import itertools
 import socket
@@ -22,6 +22,7 @@ _PATIENCE_SECONDS = 60
 _FRAME = struct.Struct("!III")  # An id, then the lengths of the JSON fields and of the raw body.
 _ENGINE_FRAME = struct.Struct("!BxxxI")  # The engine wraps the container's output: its stream, its length.
 _STDOUT = 1
+_READ_BYTES = 1 << 16
 _decode_fields = msgspec.json.Decoder(Fields).decode
 
 
@@ -30,18 +31,22 @@ class RunnerError(OSError):
 
 
 class Channel:
-    def __init__(self, connection: socket.socket) -> None:
+    def __init__(self, stdio: socket.socket, shortcut: socket.socket | None = None) -> None:
         self.lost = ""
         """Why the channel is closed. Empty while it is open."""
         self.ids = itertools.count(1)
-        self._socket = connection
+        self._stdio, self._shortcut = stdio, shortcut
+        self._socket = shortcut or stdio
         self._sending = threading.Lock()
-        self._handlers: dict[str, Handler] = {"reply": self._deliver_reply}
+        self._handlers: dict[str, Handler] = {"reply": self._deliver_reply, "ready": self._deliver_reply}
         self._waiting: dict[int, SimpleQueue[tuple[Fields, bytes] | None]] = {}
         self._when_lost: list[Callable[[], None]] = []
         self._complaint = b""
-        connection.settimeout(None)
-        connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDTIMEO, struct.pack("ll", _PATIENCE_SECONDS, 0))
+        stdio.settimeout(None)
+        self._socket.settimeout(None)
+        self._socket.setsockopt(
+            socket.SOL_SOCKET, socket.SO_SNDTIMEO, struct.pack("ll", _PATIENCE_SECONDS, 0)
+        )
         self._reader = threading.Thread(target=self._read, name="executor-channel", daemon=True)
         self._reader.start()
 
@@ -86,14 +91,16 @@ class Channel:
 
     def close(self, reason: str) -> None:
         self.lost = self.lost or reason
-        with suppress(OSError):
-            self._socket.shutdown(socket.SHUT_RDWR)
+        for each in {self._socket, self._stdio}:
+            with suppress(OSError):
+                each.shutdown(socket.SHUT_RDWR)
 
     def join(self) -> None:
         """Wait until no handler can run any more."""
         self._reader.join()
         with self._sending:
             self._socket.close()
+            self._stdio.close()
 
     def _deliver_reply(self, id: int, fields: Fields, body: bytes) -> None:
         if replies := self._waiting.get(id):
@@ -130,7 +137,11 @@ class Channel:
                 del received[:end]
 
     def _output(self) -> Iterator[bytes]:
-        with open(self._socket.fileno(), "rb", buffering=1 << 18, closefd=False) as stream:
+        with suppress(ConnectionResetError):
+            while self._shortcut and (chunk := self._shortcut.recv(_READ_BYTES)):
+                yield chunk
+        # After a shortcut, this holds only the runner's last words.
+        with open(self._stdio.fileno(), "rb", buffering=_READ_BYTES, closefd=False) as stream:
             while len(header := stream.read(_ENGINE_FRAME.size)) == _ENGINE_FRAME.size:
                 source, length = _ENGINE_FRAME.unpack(header)
                 chunk = stream.read(min(length, MAX_BODY_BYTES))

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -14,10 +15,11 @@ from executor.errors import SandboxError
 from executor.launch import Launch, Program
 from executor.sandbox.channel import Channel, Fields, RunnerError
 from executor.sandbox.engine import engine_errors
-from executor.sandbox.hardening import container_settings
+from executor.sandbox.hardening import container_settings, hosts_mount
 from executor.sandbox.job import Job
 from executor.sandbox.leftovers import removed_if_killed
 from executor.sandbox.plain import plain_words
+from executor.sandbox.shortcut import Shortcut
 from executor.sandbox.types import WORKSPACE, Blueprint, Command, ContainerLost, Finished, Supervisor
 
 if TYPE_CHECKING:
@@ -44,28 +46,30 @@ class Container:
         self._freezes = 0
         self._grace_seconds = 0.0
         self.id = f"executor-{os.urandom(6).hex()}"
-        with removed_if_killed(self.id):
+        scratch = Path(blueprint.state_dir, "starting", self.id)
+        with removed_if_killed(scratch):
             try:
-                self._start(blueprint)
+                self._start(blueprint, scratch)
                 self._greet(blueprint, env or {})
             except BaseException:
                 self.kill("it did not start")
                 raise
 
-    def _start(self, blueprint: Blueprint) -> None:
-        with engine_errors("start the container"):
-            self.settings = container_settings(blueprint, self._client.info())
+    def _start(self, blueprint: Blueprint, scratch: Path) -> None:
+        with engine_errors("start the container"), closing(Shortcut(scratch)) as shortcut:
+            mounts = (*blueprint.mounts, hosts_mount(blueprint.state_dir), shortcut.mount)
+            self.settings = container_settings(replace(blueprint, mounts=mounts), self._client.info())
             create: Any = self._client.create_container_from_config
             self.id = create(self.settings, self.id)["Id"]
             streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
             # Kept, because collecting it closes the socket inside.
             self._attachment: Any = self._client.attach_socket(self.id, params=streams)
-            self.channel = Channel(self._attachment._sock)
-            self.channel.on("started", lambda id, fields, body: self._jobs[id].on_started(fields, body))
-            self.channel.on("launch", lambda id, fields, body: self._jobs[id].on_launch(fields, body))
-            self.channel.on("exit", lambda id, fields, body: self._jobs.pop(id).on_exit(fields, body))
-            self.channel.on("request", self._route_request)
             self._client.start(self.id)
+            self.channel = Channel(self._attachment._sock, shortcut.accept(self._attachment._sock))
+        self.channel.on("started", lambda id, fields, body: self._jobs[id].on_started(fields, body))
+        self.channel.on("launch", lambda id, fields, body: self._jobs[id].on_launch(fields, body))
+        self.channel.on("exit", lambda id, fields, body: self._jobs.pop(id).on_exit(fields, body))
+        self.channel.on("request", self._route_request)
 
     def _greet(self, blueprint: Blueprint, env: Mapping[str, str]) -> None:
         try:

@@ -27,9 +27,9 @@ _VARIABLES = {
 _HOSTS = "127.0.0.1 localhost sandbox\n::1 localhost\n"
 
 
-def hosts_mount(state_dir: Path) -> Mount:
+def hosts_mount(state_dir: str) -> Mount:
     """The engine writes no /etc/hosts for a container whose network it does not set up."""
-    path = state_dir / "hosts"
+    path = Path(state_dir, "hosts")
     if not path.exists() or path.read_text() != _HOSTS:
         path.write_text(_HOSTS)
         path.chmod(0o644)

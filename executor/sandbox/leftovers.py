@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import shutil
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from executor.sandbox.engine import connect
@@ -20,10 +22,10 @@ _CREATE_SECONDS = 10
 
 
 @contextmanager
-def removed_if_killed(name: str) -> Iterator[None]:
-    """Have another process remove this container, should ours die inside the block."""
+def removed_if_killed(scratch: Path) -> Iterator[None]:
+    """Have a process remove this folder and the container named like it, should ours die in the block."""
     janitor = subprocess.Popen(
-        ["/bin/sh", "-c", 'read -r _ || exec "$@"', "sh", sys.executable, "-m", __name__, name],
+        ["/bin/sh", "-c", 'read -r _ || exec "$@"', "sh", sys.executable, "-m", __name__, scratch],
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -55,4 +57,5 @@ def _remove_once_created(name: str) -> None:
 
 
 if __name__ == "__main__":
-    _remove_once_created(sys.argv[1])
+    _remove_once_created(Path(sys.argv[1]).name)
+    shutil.rmtree(sys.argv[1], ignore_errors=True)

@@ -29,6 +29,8 @@ class Blueprint(Struct, frozen=True, kw_only=True):
     image: str
     workspace: str
     """The folder on the host whose owner the container runs as."""
+    state_dir: str
+    """A private folder on the host that the engine can mount from."""
     mounts: tuple[Mount, ...]
     memory: int
     cpus: float

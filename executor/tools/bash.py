@@ -53,7 +53,7 @@ def outcome_of(finished: Finished, policy: Policy, seconds: float) -> Outcome:
         None: [],
         "timeout": [f"Timed out after {seconds:g} s; the command and all that it started were ended."],
         "interrupt": ["Interrupted by the user."],
-        "disk": ["Stopped, because the disk was about to fill up. Delete what the command wrote."],
+        "disk": ["Stopped, because the disk was about to fill up."],
     }[finished.stopped]
     if finished.out_of_memory:
         notes.append(f"Out of memory: a process was killed at the limit of {policy.limits.memory >> 20} MiB.")

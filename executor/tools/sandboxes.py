@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from executor.policy.files import is_state
 from executor.sandbox.container import Container
-from executor.sandbox.hardening import hosts_mount
 from executor.sandbox.leftovers import sweep
 from executor.sandbox.sandbox import Sandbox
 from executor.sandbox.types import Blueprint, Mount
@@ -34,7 +33,8 @@ def blueprint_for(
     return Blueprint(
         image=image.digest,
         workspace=root,
-        mounts=(*mounts, hosts_mount(state_dir)),
+        state_dir=str(state_dir),
+        mounts=tuple(mounts),
         memory=limits.memory,
         cpus=limits.cpus,
         processes=limits.processes,

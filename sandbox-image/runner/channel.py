@@ -1,7 +1,8 @@
-"""Frames over the container's stdio: an id and two lengths, a JSON object naming the `op`, then raw bytes."""
+"""Frames to and from the host: an id and two lengths, a JSON object naming the `op`, then raw bytes."""
 
 from __future__ import annotations
 
+import _socket
 import json
 import os
 import struct
@@ -19,6 +20,7 @@ Handler = Callable[[int, Fields, bytes], None]
 
 _HEADER = struct.Struct("!III")
 _READ_BYTES = 1 << 16
+_SHORTCUT = "/opt/executor/shortcut/socket"
 
 
 def text(raw: bytes) -> str:
@@ -34,8 +36,13 @@ class Channel:
         self._loop = loop
         self._handlers: dict[str, Handler] = {}
         self._received = bytearray()
-        self._outbox = Outbox(loop, 1)
-        loop.watch(0, self._receive)
+        shortcut = _socket.socket(_socket.AF_UNIX)
+        direct = shortcut.connect_ex(_SHORTCUT) == 0
+        self._input = shortcut.detach() if direct else 0
+        self._outbox = Outbox(loop, os.dup(self._input) if direct else 1)
+        loop.watch(0, self._close)  # With a shortcut, all that comes on stdin is its end.
+        loop.watch(self._input, self._receive)
+        self.send("ready", 0, {})
 
     def send(self, op: str, id: int, fields: Fields, body: bytes = b"") -> None:
         fields["op"] = op
@@ -57,13 +64,20 @@ class Channel:
 
         self.on(op, handle)
 
+    def _close(self) -> None:
+        self._loop.watch(0)
+        self._loop.watch(self._input)
+        self.closed = True
+        for callback in self.when_closed:
+            callback()
+
     def _receive(self) -> None:
-        data = os.read(0, _READ_BYTES)
+        try:
+            data = os.read(self._input, _READ_BYTES)
+        except ConnectionError:
+            data = b""
         if not data:
-            self._loop.watch(0)
-            self.closed = True
-            for callback in self.when_closed:
-                callback()
+            self._close()
             return
         received = self._received
         received += data

@@ -14,7 +14,8 @@ from runner.jobs import Job, Jobs
 from runner.loop import Loop
 from runner.programs import Programs, Unreadable
 
-_RECEIVE, _SEND = 0xC0502100, 0xC0182101
+_RECEIVE, _SEND, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40082104
+_WAKE_ON_THIS_CPU = 1
 _NOTIFICATION = struct.Struct("QIIiIQ6Q")
 _RESPONSE = struct.Struct("QqiI")
 _CONTINUE = 1
@@ -66,9 +67,11 @@ def _read_request(pid: int, number: int, arguments: list[int]) -> tuple[bytes, l
         fd = struct.unpack("i", struct.pack("I", arguments.pop(0) & 0xFFFFFFFF))[0]
         folder = folder if fd == _AT_FDCWD else f"/proc/{pid}/fd/{fd}"
     try:
-        with open(f"/proc/{pid}/mem", "rb", buffering=0) as file:
-            memory = _Memory(file.fileno())
+        memory = _Memory(fd := os.open(f"/proc/{pid}/mem", os.O_RDONLY))
+        try:
             return memory.string(arguments[0]), memory.strings(arguments[1]) or [b""], folder
+        finally:
+            os.close(fd)
     except (OSError, OverflowError) as error:
         raise Unreadable from error
 
@@ -102,6 +105,7 @@ class Gate:
         self._programs = Programs()
         self._launches = 0
         self._held: dict[int, tuple[int, Job, tuple[int, bytes], str]] = {}
+        kernel.libc.ioctl(listener, _SET_FLAGS, _WAKE_ON_THIS_CPU)  # Only a speed-up, from Linux 6.6.
         loop.watch(listener, self._hold)
         channel.on("verdict", self._release)
         channel.answer(

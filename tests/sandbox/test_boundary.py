@@ -9,7 +9,7 @@ import pytest
 from executor import Executor, ExecutorError
 from executor.sandbox.engine import connect, engine_sockets
 from executor.sandbox.hardening import container_settings, container_user, missing_limits
-from executor.sandbox.types import Blueprint
+from executor.sandbox.types import Blueprint, Mount
 from tests.support import containers_of, events, python
 
 
@@ -159,8 +159,21 @@ def test_the_current_docker_context_is_followed(tmp_path, monkeypatch):
 def test_a_rootless_engine_without_cgroups_is_recognised(workspace, rootless):
     os.getuid() or os.chown(workspace, 4321, 4321)
     limits = {"memory": 1 << 30, "cpus": 1, "processes": 64, "tmp": 1 << 20}
-    blueprint = Blueprint(image="image", workspace=str(workspace), mounts=(), exec_gate=True, **limits)
+    blueprint = Blueprint(
+        image="image", workspace=str(workspace), state_dir="", mounts=(), exec_gate=True, **limits
+    )
     settings = container_settings(blueprint, rootless)
     assert settings["User"] == "0:0"
     assert missing_limits(rootless) == ["memory", "processes", "cpus"]
     assert [settings["HostConfig"][key] for key in ("Memory", "PidsLimit", "NanoCpus")] == [0, 0, 0]
+
+
+@pytest.mark.parametrize("direct", [True, False])
+def test_only_the_runner_reaches_the_host_with_or_without_a_shortcut(start, state_dir, monkeypatch, direct):
+    if not direct:  # As where the engine runs in a virtual machine.
+        monkeypatch.setattr("executor.sandbox.shortcut.Mount", lambda target, *rest: Mount("/mnt", *rest))
+    ex = start()
+    assert ex.call("bash", command="ls -A /opt/executor/shortcut | wc -l").output == "0\n"
+    assert bool(ex._run.sandboxes["bash"].container.channel._shortcut) == direct
+    assert ex.call("write_file", path="large", content="x" * 3_000_000).ok
+    assert not list(state_dir.glob("starting/*"))
