@@ -17,6 +17,10 @@ MASK = re.compile(r"\[secret:([\w.-]{1,128}):[0-9a-f]{6}\]")
 _MASK_AS_WRITTEN = re.compile(r"\[secret:([\w.-]{1,128})(?::(\w{0,12}))?\\?\]")
 # Later lines of a value are masked without their indentation or a diff's sign.
 _VALUE_LINE = re.compile(r"\A[^\r\n]+|[^\s+-][^\r\n]*")
+_CREDENTIAL_SETTING = (
+    r"""(?i)(?:secret|token|passw|pwd|key|auth)\w{0,40}["']?[ \t]{0,8}[=: ][ \t]{0,8}["']?"""
+    r"""(?![$/.<]|\w{1,10}://)([^\s"',]{8,500})"""
+)
 
 
 class MaskedValueError(ExecutorError):
@@ -35,6 +39,12 @@ class Masker:
         with self._adding:
             self._labels.add(label)
             self._known.add(value.encode(errors="replace").decode(), label)
+
+    def add_settings(self, text: str) -> None:
+        """Mask the credentials in a settings file. A plain word, such as a default password, is left."""
+        for value in re.findall(_CREDENTIAL_SETTING, text):
+            if len(value) >= 20 or (re.search("[0-9]", value) and re.search("[A-Za-z]", value)):
+                self.add(value, "hidden")
 
     def mask(self, text: str) -> str:
         """The text without its secrets. Line breaks stay, so line numbers hold."""

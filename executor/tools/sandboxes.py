@@ -64,7 +64,7 @@ class Sandboxes:
         return self._open[role]
 
     def start_shell(self) -> None:
-        self._file_mounts[False] = self._run.workspace.mounts()
+        self._plan_mounts(trusted=False)
         self["bash"].start_soon(then=lambda: sweep(self._client))
 
     def env(self, role: Role) -> dict[str, str]:
@@ -83,7 +83,12 @@ class Sandboxes:
             for role, sandbox in self._open.items():
                 if (role == "terraform") == trusted:
                     sandbox.retire("a protected file appeared or was replaced")
-            self._file_mounts[trusted] = workspace.mounts(trusted, self.open_state)
+            self._plan_mounts(trusted)
+
+    def _plan_mounts(self, trusted: bool) -> None:
+        self._file_mounts[trusted] = self._run.workspace.mounts(trusted, self.open_state)
+        for text in self._run.workspace.hidden_settings():
+            self._run.secrets.add_settings(text)
 
     def busy(self) -> list[Container]:
         containers = [sandbox.container for sandbox in list(self._open.values())]

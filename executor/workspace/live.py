@@ -31,6 +31,9 @@ from executor.workspace.tree import Tree
 if TYPE_CHECKING:
     from executor.policy import Policy
 
+# Every value that is masked adds a search to every output.
+_SETTINGS_FILES, _SETTINGS_BYTES = 50, 16_384
+
 
 class Workspace:
     """`trusted` selects Terraform's container, where the state that `own_state` accepts is writable."""
@@ -96,6 +99,15 @@ class Workspace:
         with storage_errors(self._folder):
             run_folder = self._store.run_folder(self._run_id)
             return self._guard.mount(self._tracker, own_state if trusted else None, run_folder)
+
+    def hidden_settings(self) -> list[str]:
+        """The start of each hidden file. Its values may turn up by another way, such as git's history."""
+        covers = self._guard.covers(trusted=False)
+        paths = [path for path, access in covers.items() if access == "hidden" and not is_state(path)]
+        return [
+            self._tracker.tree.read(path, _SETTINGS_BYTES).decode(errors="replace")
+            for path in paths[:_SETTINGS_FILES]
+        ]
 
     def before_call(self, call: int, trusted: bool = False, own_state: OwnState = is_state) -> bool:
         """Take in the user's edits. True if the container needs new mounts before the call may run."""

@@ -1,4 +1,5 @@
 import os
+import subprocess
 
 import pytest
 from hypothesis import given
@@ -189,3 +190,17 @@ def test_a_secret_is_masked_in_any_range_and_never_written_back(start, workspace
     assert right.output == wrong.output
     assert not ex.call("write_file", path="copy.ini", content=shown).ok
     assert "hunter2" not in ex.transcript_path.read_text()
+
+
+def test_a_hidden_files_credentials_are_masked_in_gits_history(start, workspace):
+    (workspace / ".env").write_text(
+        'API_KEY="s3cr3t-value"\r\nexport DB_PASSWORD=correcthorsebatterystaple\n'
+        "PORT=8080\nPG_PASSWORD=postgres\n"
+    )
+    commit = "git init -q && git add .env && git -c user.name=a -c user.email=a@example.com commit -qm one"
+    subprocess.run(commit, shell=True, cwd=workspace, check=True)
+    ex = start()
+    shown = ex.call("bash", command="git show HEAD:.env; git log -p").output
+    assert "PORT=8080\nPG_PASSWORD=postgres" in shown
+    for secret in ("s3cr3t", "correcthorse"):
+        assert secret not in shown + ex.transcript_path.read_text()
