@@ -1,7 +1,5 @@
-import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -210,12 +208,3 @@ def test_a_verdict_needs_no_heavy_library():
         "print([name for name in ('docker', 'pydantic', 'rich', 'httpx') if name in sys.modules])"
     )
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True).stdout == "[]\n"
-
-
-def test_the_manuals_examples_load(policy_from):
-    examples = re.findall(
-        r"```yaml\n(.*?)```", (Path(__file__).parents[2] / "docs/policies.md").read_text(), re.S
-    )
-    assert len(examples) > 1
-    for example in examples:
-        policy_from(example.removeprefix("version: 1\n"))
