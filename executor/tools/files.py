@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 from msgspec import Meta
 
 from executor.policy.decision import Decision, strictest
+from executor.text import one_line
 from executor.tools import edits, paths
 from executor.tools.arguments import MAX_BYTES
 from executor.tools.base import Outcome, Tool, ToolError
@@ -179,7 +180,7 @@ class ListFiles(Tool):
         listing, _ = operate(call, "list", "read", self.path or ".", b"", **bounds)
         names = [shown(posixpath.join(listing["path"], name)) for name in sorted(listing["names"])]
         text = "".join(
-            f"{name}\n" for name in names if call.policy.check_path(name, "read").verdict == "allow"
+            f"{one_line(name)}\n" for name in names if call.policy.check_path(name, "read").verdict == "allow"
         )
         note = f"Only the nearest {_MAX_LISTED} are shown. List a subfolder for more." * bool(listing["more"])
         return Outcome(text or "The folder is empty.", partial=bool(note), note=note)

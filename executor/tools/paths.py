@@ -36,6 +36,8 @@ _CAUSES: dict[int | None, str] = {
 def absolute(path: str) -> str:
     if not path.strip() or "\0" in path or len(path) > _MAX_PATH:
         raise ToolError(f"A path has 1 to {_MAX_PATH} characters and no NUL. Give one such as notes.txt.")
+    if path.partition("/")[0] in ("~", "$HOME", "$PWD"):
+        raise ToolError("Only the shell expands ~ and variables. Give a path relative to the workspace.")
     return "/" + posixpath.normpath(posixpath.join(WORKSPACE, path)).lstrip("/")
 
 

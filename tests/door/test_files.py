@@ -46,6 +46,7 @@ def test_what_cannot_be_read_is_explained(ex, workspace):
         ("pipe", "cannot be used"),
         ("loop", "loop of links"),
         ("", "A path has"),
+        ("~/notes", "Only the shell expands"),
         ("a\0b", "no NUL"),
     ]:
         result = ex.call("read_file", path=path)
