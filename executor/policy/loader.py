@@ -86,6 +86,8 @@ def _locate(reference: str | os.PathLike[str], folder: Path, where: str = "") ->
     if isinstance(reference, str) and "/" not in text and os.path.isfile(POLICIES / f"{text}.yaml"):
         return (POLICIES / f"{text}.yaml").resolve()
     path = folder / os.path.expanduser(text)
+    if os.path.isdir(path):
+        raise PolicyError(f"{where}{path} is a folder. Name a policy file, or a shipped policy.")
     if os.path.exists(path):
         return path.absolute()
     if "/" in text or "." in text:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -47,13 +47,12 @@ class Container:
         self._grace_seconds = 0.0
         self.id = f"executor-{os.urandom(6).hex()}"
         scratch = Path(blueprint.state_dir, "starting", self.id)
-        with removed_if_killed(scratch):
-            try:
-                self._start(blueprint, scratch)
-                self._greet(blueprint, env or {})
-            except BaseException:
-                self.kill("it did not start")
-                raise
+        with removed_if_killed(scratch), ExitStack() as on_failure:
+            on_failure.callback(self._remove)
+            self._start(blueprint, scratch)
+            on_failure.callback(self.close)
+            self._greet(blueprint, env or {})
+            on_failure.pop_all()
 
     def _start(self, blueprint: Blueprint, scratch: Path) -> None:
         with engine_errors("start the container"), closing(Shortcut(scratch)) as shortcut:
@@ -157,11 +156,13 @@ class Container:
 
     def kill(self, reason: str) -> None:
         """End it at once, from any thread. A command with a grace period gets its interrupt instead."""
-        if hasattr(self, "channel"):
-            self.channel.close(reason)
+        self.channel.close(reason)
         if not (self._jobs and self._grace_seconds):
-            with suppress(OSError):
-                self._client.remove_container(self.id, v=True, force=True)
+            self._remove()
+
+    def _remove(self) -> None:
+        with suppress(OSError):
+            self._client.remove_container(self.id, v=True, force=True)
 
     def close(self) -> None:
         """Return once it is removed, or once the engine has stopped answering."""
@@ -171,3 +172,4 @@ class Container:
                 self.id, timeout=int(self._grace_seconds) + _REMOVAL_SECONDS, condition="removed"
             )
         self.channel.join()
+        self._attachment._response.close()

@@ -100,9 +100,8 @@ class Call:
         with self._untracked():
             approval = self.approval(decision, detail, once=once)
         if not approval.approved:
-            raise Refusal(
-                f"Not approved: {self.mask(decision.subject)[:200]}. {decision.reason} {approval.message}".strip()
-            )
+            subject = self.mask(decision.subject)[:200]
+            raise Refusal(f"Not approved: {subject}. {decision.reason} {approval.message}".strip())
 
     def covers(self, decision: Decision) -> bool:
         """Whether this call has been approved for every rule that asks."""
