@@ -17,7 +17,6 @@ from executor.errors import ExecutorError, Terminated, WorkspaceError
 from executor.policy import Policy, load_policy
 from executor.result import Result
 from executor.sandbox.engine import connect, engine_errors, engine_sockets
-from executor.sandbox.hardening import missing_limits
 from executor.secrets import Secrets
 from executor.text import path_text
 from executor.tools.environment import prepare_environment
@@ -79,8 +78,10 @@ class Executor:
     @property
     def warnings(self) -> list[str]:
         """Where this run has less protection or freedom than its policy says."""
-        with engine_errors("reach Docker"):
-            missing = ", ".join(missing_limits(self._client.info()))
+        shell = self._run.sandboxes["bash"]
+        shell.ensure_running()
+        limits = shell.container.limits if shell.container else {}
+        missing = ", ".join(name for name, limit in limits.items() if limit is None)
         unlimited = [f"This engine enforces no limit on {missing}. See `executor doctor`."] if missing else []
         return [*unlimited, *self.workspace.warnings]
 
@@ -120,7 +121,7 @@ class Executor:
 
     def _open(self, cleanup: ExitStack) -> None:
         policy, state_dir = self.policy, self._basics.state_dir
-        client = self._client = cleanup.enter_context(connect())
+        client = cleanup.enter_context(connect())
         self._check_what_is_shared(client)
         self._secrets = Secrets(policy.secrets, self._in_reach)
         self._open_transcript(cleanup)

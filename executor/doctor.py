@@ -67,7 +67,7 @@ def _sandbox(settings: Settings, policy: Policy) -> Iterator[tuple[bool | None, 
             blueprint = blueprint_for(policy, image, folder, mounts, "doctor", settings.state_dir)
             with closing(Container(client, replace(blueprint, exec_gate=False))) as container:
                 yield _probe_workspace(container, Path(folder))
-                yield judge_limits(container.channel.request("limits")[0])
+                yield judge_limits(container.limits)
             yield _probe_gate(client, blueprint)
 
 

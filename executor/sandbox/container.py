@@ -72,7 +72,7 @@ class Container:
 
     def _greet(self, blueprint: Blueprint, env: Mapping[str, str]) -> None:
         try:
-            self.channel.request("hello", gate=blueprint.exec_gate, env=env)
+            greeting, _ = self.channel.request("hello", gate=blueprint.exec_gate, env=env)
         except RunnerError as error:
             raise SandboxError(
                 f"The kernel refuses the exec gate ({error.strerror}). Use Linux 5.5 or later under runc or "
@@ -80,6 +80,8 @@ class Container:
             ) from error
         except ContainerLost as error:
             raise SandboxError(f"{error} It had only just started; run `executor doctor`.") from error
+        self.limits: dict[str, float | None] = greeting["limits"]
+        """As its own cgroup has them, whatever was asked for. None where there is no limit."""
 
     def _route_request(self, client: int, fields: Fields, request: bytes) -> None:
         if job := self._jobs.get(fields["job"]):

@@ -45,22 +45,14 @@ def container_user(workspace_owner: tuple[int, int], controller: tuple[int, int]
     return f"{uid}:{gid}"
 
 
-def missing_limits(engine: Mapping[str, Any]) -> list[str]:
-    """The limits that this engine cannot enforce, as happens without root under cgroup v1."""
-    support = {"memory": "MemoryLimit", "processes": "PidsLimit", "cpus": "CpuCfsQuota"}
-    return [limit for limit, key in support.items() if not engine.get(key)]
-
-
 def container_settings(blueprint: Blueprint, engine: Mapping[str, Any]) -> dict[str, Any]:
     """The body of the create request. `engine` is what `docker info` says."""
     features = " ".join(engine.get("SecurityOptions") or ())
     owner = os.stat(blueprint.workspace)
     rootless = "name=rootless" in features or bool(engine.get("Rootless"))
     user = container_user((owner.st_uid, owner.st_gid), (os.getuid(), os.getgid()), rootless)
-    # A limit that the engine cannot enforce is left out, so that the transcript does not claim it.
-    missing = missing_limits(engine)
-    memory = 0 if "memory" in missing else blueprint.memory
-    cpus = 0 if "cpus" in missing else min(blueprint.cpus, engine["NCPU"])
+    # The engine refuses a CPU limit that it cannot enforce, where it only drops the others.
+    cpus = min(blueprint.cpus, engine["NCPU"]) if engine.get("CpuCfsQuota") else 0
     return {
         "Image": blueprint.image,
         "Entrypoint": ["/usr/bin/python3", "-I", "-S", "/opt/executor/runner/__main__.py"],
@@ -88,10 +80,10 @@ def container_settings(blueprint: Blueprint, engine: Mapping[str, Any]) -> dict[
             "NetworkMode": "none",
             "IpcMode": "private",
             "LogConfig": {"Type": "none"},
-            "Memory": memory,
-            "MemorySwap": memory,
+            "Memory": blueprint.memory,
+            "MemorySwap": blueprint.memory,
             "NanoCpus": int(cpus * 1e9),
-            "PidsLimit": 0 if "processes" in missing else blueprint.processes,
+            "PidsLimit": blueprint.processes,
             "Ulimits": [{"Name": "core", "Soft": 0, "Hard": 0}],
             "Tmpfs": {"/tmp": f"exec,mode=1777,size={blueprint.tmp}"}
             | {

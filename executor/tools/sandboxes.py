@@ -126,7 +126,8 @@ class Sandboxes:
         blueprint = blueprint_for(run.policy, image, str(run.root), mounts, run.id, run.state_dir)
         container = Container(self._client, blueprint, self.env(role))
         try:
-            run.record(ContainerStarted(role, container.id, image.tag, image.digest, container.settings))
+            settings = container.settings | {"LimitsInForce": container.limits}
+            run.record(ContainerStarted(role, container.id, image.tag, image.digest, settings))
             self._gateways[role].attach(container.channel)
         except BaseException:
             container.close()

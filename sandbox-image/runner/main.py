@@ -36,7 +36,7 @@ def main() -> None:
         if listener is not None:
             Gate(loop, channel, jobs, listener)
         jobs.prepare(fields["env"])
-        return {}, b""
+        return {"limits": limits.in_force()}, b""
 
     def load(fields: Fields, body: bytes) -> Reply:
         """Parts that few runs need are imported on request."""
@@ -45,5 +45,4 @@ def main() -> None:
 
     channel.answer("hello", hello)
     channel.answer("load", load)
-    channel.answer("limits", lambda fields, body: (limits.in_force(), b""))
     loop.run()

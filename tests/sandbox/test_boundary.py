@@ -8,7 +8,7 @@ import pytest
 
 from executor import Executor, ExecutorError
 from executor.sandbox.engine import connect, engine_sockets
-from executor.sandbox.hardening import container_settings, container_user, missing_limits
+from executor.sandbox.hardening import container_settings, container_user
 from executor.sandbox.types import Blueprint, Mount
 from tests.support import containers_of, events, python
 
@@ -37,7 +37,7 @@ def test_the_hosts_environment_stays_out(start, monkeypatch):
 def test_limits_are_in_force(start):
     ex = start("extends: workspace\nlimits: {memory: 256m, processes: 64, cpus: 1, tmp: 8m}")
     assert "No space left" in ex.call("bash", command="head -c 9000000 /dev/zero > /tmp/big").output
-    limits, _ = ex._run.sandboxes["bash"].container.channel.request("limits")
+    limits = events(ex.transcript_path, "container_started")[0]["settings"]["LimitsInForce"]
     assert (limits["memory"], limits["processes"], limits["cpus"]) == (256 << 20, 64, 1)
 
 
@@ -156,7 +156,7 @@ def test_the_current_docker_context_is_followed(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("rootless", [{"Rootless": True}, {"SecurityOptions": ["name=rootless"]}])
-def test_a_rootless_engine_without_cgroups_is_recognised(workspace, rootless):
+def test_a_rootless_engine_is_recognised(workspace, rootless):
     os.getuid() or os.chown(workspace, 4321, 4321)
     limits = {"memory": 1 << 30, "cpus": 1, "processes": 64, "tmp": 1 << 20}
     blueprint = Blueprint(
@@ -164,8 +164,20 @@ def test_a_rootless_engine_without_cgroups_is_recognised(workspace, rootless):
     )
     settings = container_settings(blueprint, rootless)
     assert settings["User"] == "0:0"
-    assert missing_limits(rootless) == ["memory", "processes", "cpus"]
-    assert [settings["HostConfig"][key] for key in ("Memory", "PidsLimit", "NanoCpus")] == [0, 0, 0]
+
+
+def test_a_limit_that_the_engine_drops_is_recorded_and_warned_of(start, monkeypatch):
+    def without_process_limit(blueprint, engine):
+        settings = container_settings(blueprint, engine)
+        return settings | {"HostConfig": settings["HostConfig"] | {"PidsLimit": 0}}
+
+    assert start().warnings == []
+    monkeypatch.setattr("executor.sandbox.container.container_settings", without_process_limit)
+    ex = start()
+    assert "no limit on processes" in ex.warnings[0]
+    assert (
+        events(ex.transcript_path, "container_started")[0]["settings"]["LimitsInForce"]["processes"] is None
+    )
 
 
 @pytest.mark.parametrize("direct", [True, False])
