@@ -10,6 +10,8 @@ import pytest
 from msgspec import structs
 
 from executor.errors import TranscriptError
+from executor.sandbox.engine import connect
+from executor.sandbox.image import ensure_image
 from executor.transcript import events as e
 from executor.transcript import lines
 from executor.transcript.keys import SigningKey, trusted_keys
@@ -17,6 +19,12 @@ from executor.transcript.reader import read_events, verify
 from executor.transcript.store import is_running
 from executor.transcript.writer import Transcript
 from tests.transcript.samples import EVERY_EVENT, write_run
+
+
+def jq(path, *arguments):
+    """The sandbox image's, since the host may have none."""
+    command = ["docker", "run", "--rm", "-i", "--network=none", ensure_image(connect()).tag, "jq", *arguments]
+    return subprocess.check_output(command, input=path.read_bytes())
 
 
 def call(**arguments):
@@ -45,9 +53,7 @@ def test_the_samples_cover_every_event_type():
 
 
 def test_jq_sees_the_fields(sealed):
-    found = subprocess.check_output(
-        ["jq", "-r", 'select(.tool == "bash") | .arguments.command // empty', sealed]
-    )
+    found = jq(sealed, "-r", 'select(.tool == "bash") | .arguments.command // empty')
     assert found == b"make COMMAND\n"
 
 
@@ -85,7 +91,7 @@ def test_deep_nesting_is_cut_where_jq_still_reads_it(tmp_path):
     path = write_run(
         tmp_path, [call(deep=deep), e.Message("assistant", "", "", [e.ToolCall("x", {"a": deep})])]
     )
-    assert subprocess.check_output(["jq", "-c", ".", path]).count(b"nested too deeply") == 2
+    assert jq(path, "-c", ".").count(b"nested too deeply") == 2
 
 
 def test_a_file_name_that_is_not_unicode_is_spelled_out(tmp_path):
