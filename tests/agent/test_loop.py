@@ -163,7 +163,7 @@ def test_a_large_model_may_repeat_a_call(model, start, workspace):
     assert (workspace / "log").read_text() == "x\n" * 3 and "same call before" in model.told()
 
 
-def test_a_small_model_must_act_first_read_after_a_miss_and_answer_after_a_repeat(model, start, workspace):
+def test_a_small_model_must_read_after_a_miss_and_answer_after_a_repeat(model, start, workspace):
     (workspace / "log").write_text("a\n")
     append = guided("bash", command="echo x >> log")
     model.shown = SMALL
@@ -171,9 +171,18 @@ def test_a_small_model_must_act_first_read_after_a_miss_and_answer_after_a_repea
     model.play(append, append, '{"answer": "Added \\"x\\"."}')
     assert start().run("Go.").answer == 'Added "x".'
     first, after_miss, _, after_success, after_repeat = map(choices, model.requests)
-    assert "bash" in first and "answer" not in first and after_miss == {"read_file"}
+    assert {"bash", "answer"} <= first and after_miss == {"read_file"}
     assert {"bash", "answer"} <= after_success and after_repeat == {"answer"}
     assert (workspace / "log").read_text() == "a\nx\n"
+
+
+def test_a_small_models_quote_gets_back_the_spacing_that_it_read(model, start, workspace):
+    (workspace / "a.ini").write_text("size   = 1\n")
+    model.shown = SMALL
+    edit = guided("edit_file", path="a.ini", old="size = 1", new="size = 2")
+    model.play(guided("read_file", path="a.ini"), edit, '{"answer": "Done."}')
+    start().run("Go.")
+    assert (workspace / "a.ini").read_text() == "size = 2\n"
 
 
 def test_a_small_model_gets_a_fresh_result_after_another_call(model, start):

@@ -27,12 +27,13 @@ def _example(files: str, task: str, *steps: list[Message], answer: str) -> list[
     ]
 
 
+# The order matters: a small model leans on the last ones most. Run benchmarks/tasks.py after any change.
 _EXAMPLES = [
     _example(
         "menu.md",
-        "Who cooks on Friday? See menu.md.",
-        _step("read_file", "Thursday: Ada\nFriday: Omar", path="menu.md"),
-        answer="Omar cooks on Friday.",
+        "Count the words of menu.md.",
+        _step("bash", "52 menu.md", command="wc -w menu.md"),
+        answer="It has 52 words.",
     ),
     _example(
         "oven.md",
@@ -54,18 +55,11 @@ _EXAMPLES = [
         answer="Yes, it is valid.",
     ),
     _example(
-        "pool.tf",
-        "Have pool.tf use the zone north, not west, and roll it out.",
-        _step("read_file", 'resource "pool" "main" {\n  size = 2\n  zone = "west"\n}', path="pool.tf"),
-        _step("edit_file", changed="pool.tf", path="pool.tf", old='"west"', new='"north"'),
-        _step("terraform", "Apply complete! Resources: 0 added, 1 changed.", action="apply"),
-        answer="The zone is north and the change is applied.",
-    ),
-    _example(
-        "boats/ketch.md\nboats/yawl.md",
-        "Where is the anchor mentioned?",
-        _step("bash", "./boats/yawl.md:Stow the anchor.", command="grep -r anchor ."),
-        answer="In boats/yawl.md.",
+        "kiln.toml",
+        "kiln.toml is too cool. Make the heat 950.",
+        _step("read_file", "[firing]\nhours = 6\nheat = 800", path="kiln.toml"),
+        _step("edit_file", changed="kiln.toml", path="kiln.toml", old="heat = 800", new="heat = 950"),
+        answer="The heat is now 950.",
     ),
     _example(
         "map.svg\nspare.svg",
@@ -75,17 +69,31 @@ _EXAMPLES = [
         answer="I erased spare.svg and moved map.svg to art.",
     ),
     _example(
-        "kiln.toml",
-        "kiln.toml is too cool. Make the heat 950.",
-        _step("read_file", "[firing]\nhours = 6\nheat = 800", path="kiln.toml"),
-        _step("edit_file", changed="kiln.toml", path="kiln.toml", old="heat = 800", new="heat = 950"),
-        answer="The heat is now 950.",
+        "pool.tf",
+        "In pool.tf switch the zone from west to north, then roll it out.",
+        _step("read_file", 'module "pool" {\n  name = "west-pool"\n  zone = "west"\n}', path="pool.tf"),
+        _step("edit_file", changed="pool.tf", path="pool.tf", old='zone = "west"', new='zone = "north"'),
+        _step("terraform", "Apply complete! Resources: 0 added, 1 changed.", action="apply"),
+        answer="The zone is north and the change is applied.",
     ),
     _example(
-        "tides.csv",
-        "Look up the height of the tide at dusk.",
-        _step("read_file", "time,height\ndawn,2.1\ndusk,4.6", path="tides.csv"),
-        answer="The tide at dusk is 4.6.",
+        "lamp.cfg",
+        "Which bulb does lamp.cfg ask for?",
+        _step("read_file", "shade=linen\nbulb=E27", path="lamp.cfg"),
+        answer="It asks for an E27 bulb.",
+    ),
+    _example("knots.md", "Good evening.", answer="Good evening. What shall I do?"),
+    _example(
+        "east.csv\nnorth.csv\nsouth.csv",
+        "One of these files has the tide at dusk. How high is it?",
+        _step("bash", "./south.csv:dusk,4.6", command="grep -r 'dusk' ."),
+        answer="It is 4.6, in south.csv.",
+    ),
+    _example(
+        "boats/ketch.md\nboats/yawl.md",
+        "Which file mentions an anchor?",
+        _step("bash", "./boats/yawl.md:Stow the anchor.", command="grep -r 'anchor' ."),
+        answer="boats/yawl.md mentions it.",
     ),
     _example(
         "reef.png",

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from executor.agent.attempts import Attempt
 from executor.agent.conversation import estimate, message_tokens
@@ -45,7 +45,7 @@ class Dialect:
     def request(self, messages: Sequence[Message], attempts: Sequence[Attempt], room: int) -> Request:
         return Request(messages=[*self.preamble, *messages], max_tokens=room, tools=list(self.specs.values()))
 
-    def read(self, reply: Reply, outputs: Iterable[str]) -> Turn:
+    def read(self, reply: Reply, outputs: Sequence[str]) -> Turn:
         """Raises UnreadableCall if the reply cannot be acted on."""
         if reply.cut:
             raise UnreadableCall("it was cut off at the length limit. Write less at a time")
