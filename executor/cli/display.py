@@ -4,6 +4,7 @@ import sys
 import threading
 
 import click
+from msgspec.structs import replace
 
 from executor.agent import Listener, RunResult
 from executor.cli.render import render
@@ -25,6 +26,8 @@ class Display(Listener):
         """What the unfinished line holds: `waiting`, `thinking` or `text`."""
 
     def event(self, event: e.Event) -> None:
+        if isinstance(event, e.CallRequested) and event.verdict == "deny":
+            event = replace(event, reason="")  # Its result follows at once, and gives the reason.
         if not isinstance(event, _UNSHOWN) and (lines := render(event)):
             self._write("", "\n".join(lines) + "\n")
 
