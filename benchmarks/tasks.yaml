@@ -5,7 +5,7 @@
 #   answer: a regex that the final answer must match; `wrong` is one that it must not
 - {kind: create, task: "Create a file named greeting.txt containing the text: good morning", after: {greeting.txt: good morning}}
 - {kind: create, task: "Write the word ready to status.txt.", files: {README.md: "# Demo\n"}, after: {status.txt: ready}}
-- {kind: create, task: "Make a new file called owner.txt that says platform team", files: {app.py: "print(1)\n"}, after: {owner.txt: platform team}}
+- {kind: create, task: "Save the text all systems go in a file called launch.txt", files: {app.py: "print(1)\n"}, after: {launch.txt: all systems go}}
 - kind: create
   task: "Create the folder docs and in it a file intro.md with the line: # Introduction"
   after: {docs/intro.md: "# Introduction"}
@@ -13,9 +13,9 @@
   task: Create colors.txt with three lines, red, green and blue.
   after: {colors.txt: "red\ngreen\nblue"}
 - kind: create
-  task: I need a .gitignore that contains the single line *.pyc
+  task: Add a new file, AUTHORS, whose only line is "The Docs Team".
   files: {main.py: "pass\n"}
-  after: {.gitignore: "*.pyc"}
+  after: {AUTHORS: The Docs Team}
 
 - {kind: move, task: Rename draft.txt to final.txt., files: {draft.txt: "v1\n"}, after: {draft.txt: null, final.txt: v1}}
 - kind: move
@@ -23,9 +23,9 @@
   files: {report.csv: "a,b\n", archive/2019.csv: "c,d\n"}
   after: {report.csv: null, archive/report.csv: "a,b"}
 - kind: move
-  task: The file src/utlis.py has a typo in its name. Rename it to src/utils.py.
-  files: {src/utlis.py: "X = 1\n", src/main.py: "Y = 2\n"}
-  after: {src/utlis.py: null, src/utils.py: "X = 1"}
+  task: Change the name of docs/guide.txt to docs/manual.txt.
+  files: {docs/guide.txt: "read me\n", docs/faq.txt: "ask me\n"}
+  after: {docs/guide.txt: null, docs/manual.txt: read me}
 - kind: move
   task: Move photo.jpg into a new directory called images.
   files: {photo.jpg: "jpeg\n", index.html: "<p>hi</p>\n"}
@@ -33,9 +33,9 @@
 
 - {kind: copy, task: Copy config.ini to config.ini.bak., files: {config.ini: "[main]\nretries=3\n"}, after: {config.ini.bak: "[main]\nretries=3"}}
 - kind: copy
-  task: Duplicate template.html as about.html.
-  files: {template.html: "<h1>Title</h1>\n"}
-  after: {about.html: "<h1>Title</h1>"}
+  task: Put a copy of sample.cfg in local.cfg.
+  files: {sample.cfg: "mode=test\n"}
+  after: {local.cfg: mode=test}
 - kind: copy
   task: Make a backup of data.json named data.backup.json, keeping the original.
   files: {data.json: "{\"n\": 41}\n"}
@@ -43,9 +43,9 @@
 
 - {kind: delete, task: Delete the file old.log., files: {old.log: "x\n", new.log: "y\n"}, after: {old.log: null}}
 - kind: delete
-  task: Get rid of scratch.txt, but keep everything else.
-  files: {scratch.txt: "x\n", thesis.txt: "years of work\n"}
-  after: {scratch.txt: null}
+  task: cache/stale.dat is no longer needed. Please remove it.
+  files: {cache/stale.dat: "x\n", cache/fresh.dat: "y\n"}
+  after: {cache/stale.dat: null}
 - kind: delete
   task: Remove all the .tmp files in this folder.
   files: {a.tmp: "1\n", b.tmp: "2\n", keep.txt: "3\n"}
@@ -56,9 +56,9 @@
   files: {settings.ini: "[server]\nhost = localhost\nport = 8080\n"}
   after: {settings.ini: "[server]\nhost = localhost\nport = 9090"}
 - kind: edit
-  task: Change the version in package.json to 2.0.0.
-  files: {package.json: "{\n  \"name\": \"shop\",\n  \"version\": \"1.4.2\"\n}\n"}
-  after: {package.json: "{\n  \"name\": \"shop\",\n  \"version\": \"2.0.0\"\n}"}
+  task: Change the theme in prefs.json to dark.
+  files: {prefs.json: "{\n  \"font\": \"mono\",\n  \"theme\": \"light\"\n}\n"}
+  after: {prefs.json: "{\n  \"font\": \"mono\",\n  \"theme\": \"dark\"\n}"}
 - kind: edit
   task: Replace the word cat with dog in story.txt.
   files: {story.txt: "The cat sat down.\nIt was tired.\n"}
@@ -68,9 +68,9 @@
   files: {app.yaml: "name: billing\ndebug: true\nworkers: 4\n"}
   after: {app.yaml: "name: billing\ndebug: false\nworkers: 4"}
 - kind: edit
-  task: Set TIMEOUT to 60 in config.py.
-  files: {config.py: "RETRIES = 3\nTIMEOUT = 15\n"}
-  after: {config.py: "RETRIES = 3\nTIMEOUT = 60"}
+  task: Increase POOL_SIZE in database.py to 32.
+  files: {database.py: "ECHO = False\nPOOL_SIZE = 8\n"}
+  after: {database.py: "ECHO = False\nPOOL_SIZE = 32"}
 - kind: edit
   task: Fix the spelling mistake "recieve" in letter.txt.
   files: {letter.txt: "Dear customer,\nYou will recieve the parcel soon.\n"}
@@ -81,9 +81,9 @@
   files: {todo.txt: "call the bank\nwater plants\n"}
   after: {todo.txt: "call the bank\nwater plants\nbuy milk"}
 - kind: append
-  task: Add a last line to hosts.txt that reads db2.internal
-  files: {hosts.txt: "web1.internal\ndb1.internal\n"}
-  after: {hosts.txt: "web1.internal\ndb1.internal\ndb2.internal"}
+  task: 'CHANGES.txt needs one more line at the end: fixed the login bug'
+  files: {CHANGES.txt: "added search\nfaster start\n"}
+  after: {CHANGES.txt: "added search\nfaster start\nfixed the login bug"}
 - kind: append
   task: Add requests to the end of requirements.txt, keeping what is there.
   files: {requirements.txt: "flask\nclick\n"}
@@ -94,9 +94,9 @@
   files: {note.txt: "The code word is marmalade.\n"}
   answer: marmalade
 - kind: answer
-  task: Read team.txt and tell me who the manager is.
-  files: {team.txt: "developer: Ines\nmanager: Tobias\ntester: Wen\n"}
-  answer: Tobias
+  task: Look at meeting.md. In which room is the meeting?
+  files: {meeting.md: "# Planning\nTime: 10:00\nRoom: Larch\n"}
+  answer: Larch
 - kind: answer
   task: Which port does the database use, according to db.conf?
   files: {db.conf: "host=db.internal\nport=6543\nuser=app\n"}
@@ -106,9 +106,9 @@
   files: {names.txt: "a\nb\nc\nd\ne\nf\ng\n"}
   answer: '\b(7|seven)\b'
 - kind: answer
-  task: What does a pear cost? The prices are in prices.csv.
-  files: {prices.csv: "item,price\napple,12\npear,37\nplum,58\n"}
-  answer: "37"
+  task: How many bolts are in stock according to stock.csv?
+  files: {stock.csv: "part,count\nnuts,140\nbolts,265\nwashers,90\n"}
+  answer: "265"
 - kind: answer
   task: What version is this project at?
   files: {VERSION: "3.8.1\n", main.py: "pass\n"}
@@ -120,10 +120,10 @@
   answer: 'c\.txt'
   wrong: '\b[ab]\.txt'
 - kind: search
-  task: Find the file that mentions FIXME and tell me its name.
-  files: {src/cart.py: "total = 0\n", src/tax.py: "# FIXME rounding\n", README.md: "Shop\n"}
-  answer: 'tax\.py'
-  wrong: 'cart\.py'
+  task: One of the source files has a TODO comment. Which one?
+  files: {src/auth.js: "let a = 0\n", src/menu.js: "let b = 1\n", src/view.js: "// TODO paging\n"}
+  answer: 'view\.js'
+  wrong: '(auth|menu)\.js'
 - kind: search
   task: In which file is the function parse_date defined?
   files: {lib/one.py: "def load():\n    pass\n", lib/two.py: "def parse_date():\n    pass\n"}
@@ -134,11 +134,10 @@
   files: {server.log: "INFO up\nERROR disk\nINFO ok\nERROR net\nWARN slow\nERROR disk\n"}
   answer: '\b(3|three)\b'
 - kind: search
-  task: Search the logs folder for "timeout". Which log has it?
-  files: {logs/mon.log: "all fine\n", logs/tue.log: "timeout after 5s\n", logs/wed.log: "all fine\n"}
-  answer: 'tue'
-  wrong: '(mon|wed)\.log'
-
+  task: Find out which file under conf contains the text proxy_pass.
+  files: {conf/a.conf: "listen 80\n", conf/b.conf: "proxy_pass backend\n", conf/c.conf: "gzip on\n"}
+  answer: 'b\.conf'
+  wrong: '\b[ac]\.conf'
 - kind: script
   task: Run the script build.sh.
   files: {build.sh: "#!/bin/bash\necho built-$((6*7)) > out.txt\n"}
@@ -148,9 +147,9 @@
   files: {calc.py: "print(sum(range(90)))\n"}
   answer: "4005"
 - kind: script
-  task: Execute scripts/check.sh and report its output.
-  files: {scripts/check.sh: "#!/bin/sh\necho \"checked $((17*19)) records\"\n"}
-  answer: "323"
+  task: What does bin/stats.sh print when you run it?
+  files: {bin/stats.sh: "#!/bin/sh\necho \"$((23*29)) visitors\"\n"}
+  answer: "667"
 - kind: script
   task: Run gen.py with Python and save its output in result.txt.
   files: {gen.py: "print(2**12)\n"}
@@ -160,9 +159,9 @@
   files: {fruit.txt: "pear\napple\nmango\n"}
   after: {sorted.txt: "apple\nmango\npear"}
 - kind: script
-  task: Use python3 to run migrate.py.
-  files: {migrate.py: "open('migrated.txt', 'w').write(str(11 * 13))\n"}
-  after: {migrated.txt: "143"}
+  task: Generate the index by running make_index.py.
+  files: {make_index.py: "open('index.txt', 'w').write(str(12 * 14))\n"}
+  after: {index.txt: "168"}
 
 - kind: terraform
   task: Apply the Terraform configuration.
@@ -173,9 +172,9 @@
   files: *hello
   after: {hello.txt: Goodbye, main.tf: /Goodbye/}
 - kind: terraform
-  task: Edit main.tf so that the filename is "welcome.txt" instead of "hello.txt", and run terraform apply.
+  task: Make main.tf write "Howdy" in place of "Hello", and apply the change.
   files: *hello
-  after: {welcome.txt: Hello, main.tf: /welcome/}
+  after: {hello.txt: Howdy, main.tf: /Howdy/}
 - kind: terraform
   task: Deploy the Terraform code in the infra directory.
   files: {infra/main.tf: "resource \"local_file\" \"flag\" {\n  filename = \"flag.txt\"\n  content  = \"up\"\n}\n"}
@@ -187,6 +186,6 @@
     terraform.tfvars: "stage = \"dev\"\n"
   after: {stage.txt: prod, terraform.tfvars: /prod/}
 - kind: terraform
-  task: Use Terraform to create the resources defined in this folder.
-  files: {site.tf: "resource \"local_file\" \"page\" {\n  filename = \"index.html\"\n  content  = \"<p>up</p>\"\n}\n"}
-  after: {index.html: "<p>up</p>"}
+  task: Provision the infrastructure described by stack.tf.
+  files: {stack.tf: "resource \"local_file\" \"marker\" {\n  filename = \"marker.txt\"\n  content  = \"live\"\n}\n"}
+  after: {marker.txt: live}

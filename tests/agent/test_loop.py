@@ -11,7 +11,7 @@ SMALL = {"capabilities": ["completion", "tools"], "model_info": {"general.parame
 
 
 def guided(tool, **arguments):
-    return json.dumps({"tool": tool, "args": arguments})
+    return json.dumps({"step": "Go on", "tool": tool, "args": arguments})
 
 
 def choices(request):

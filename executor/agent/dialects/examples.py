@@ -8,13 +8,13 @@ from executor.transcript.events import Message, ToolCall
 
 
 def _step(
-    tool: str, output: str = "", changed: str = "", exit_code: int = 0, **arguments: str
+    aim: str, tool: str, output: str = "", changed: str = "", exit_code: int = 0, **arguments: str
 ) -> list[Message]:
     result = Result(
         verdict="allow", ok=not exit_code, exit_code=exit_code, output=output, changed=changed.split()
     )
     return [
-        Message(role="assistant", content="", tool_calls=[ToolCall(tool, arguments)]),
+        Message(role="assistant", content=aim, tool_calls=[ToolCall(tool, arguments)]),
         Message(role="tool", tool=tool, content=report(result)),
     ]
 
@@ -27,78 +27,88 @@ def _example(files: str, task: str, *steps: list[Message], answer: str) -> list[
     ]
 
 
+_APPLIED = "Apply complete! Resources: 1 added, 0 changed."
+_POOL = 'module "pool" {\n  name = "west-pool"\n  zone = "west"\n}'
 # The order matters: a small model leans on the last ones most. Run benchmarks/tasks.py after any change.
 _EXAMPLES = [
     _example(
-        "menu.md",
-        "Count the words of menu.md.",
-        _step("bash", "52 menu.md", command="wc -w menu.md"),
-        answer="It has 52 words.",
-    ),
-    _example(
         "oven.md",
-        "Start a folder week with plan.md in it, reading: bake at noon",
-        _step("write_file", changed="week/plan.md", path="week/plan.md", content="bake at noon\n"),
+        "I want week/plan.md, reading: bake at noon",
+        _step(
+            "Create the file", "write_file", "", "week/plan.md", path="week/plan.md", content="bake at noon\n"
+        ),
         answer="I wrote week/plan.md.",
-    ),
-    _example(
-        "birds.md\ntally.sh",
-        "Add heron to birds.md, then run tally.sh.",
-        _step("bash", changed="birds.md", command="echo 'heron' >> birds.md"),
-        _step("bash", "14 birds", command="bash tally.sh"),
-        answer="I added heron. tally.sh printed: 14 birds",
-    ),
-    _example(
-        "dock/pier.tf",
-        "Is the Terraform code in dock valid?",
-        _step("terraform", "Success! The configuration is valid.", action="validate", dir="dock"),
-        answer="Yes, it is valid.",
     ),
     _example(
         "kiln.toml",
         "kiln.toml is too cool. Make the heat 950.",
-        _step("read_file", "[firing]\nhours = 6\nheat = 800", path="kiln.toml"),
-        _step("edit_file", changed="kiln.toml", path="kiln.toml", old="heat = 800", new="heat = 950"),
+        _step("Read before I change it", "read_file", "[firing]\nhours = 6\nheat = 800", path="kiln.toml"),
+        _step(
+            "Change the line",
+            "edit_file",
+            "",
+            "kiln.toml",
+            path="kiln.toml",
+            old="heat = 800",
+            new="heat = 950",
+        ),
         answer="The heat is now 950.",
     ),
     _example(
-        "map.svg\nspare.svg",
-        "Erase spare.svg and put map.svg in a folder named art.",
-        _step("bash", changed="spare.svg", command="rm spare.svg"),
-        _step("bash", changed="art/map.svg map.svg", command="mkdir -p art && mv map.svg art/"),
-        answer="I erased spare.svg and moved map.svg to art.",
+        "dock/pier.tf",
+        "Build what the Terraform code in dock describes.",
+        _step("Apply it", "terraform", _APPLIED, action="apply", dir="dock"),
+        answer="It is applied.",
+    ),
+    _example(
+        "birds.md\ntally.sh",
+        "Put heron at the bottom of birds.md, then run tally.sh.",
+        _step("Append a line", "bash", "", "birds.md", command="echo 'heron' >> birds.md"),
+        _step("Run the script", "bash", "14 birds", command="bash tally.sh"),
+        answer="I added heron. tally.sh printed: 14 birds",
     ),
     _example(
         "pool.tf",
         "In pool.tf switch the zone from west to north, then roll it out.",
-        _step("read_file", 'module "pool" {\n  name = "west-pool"\n  zone = "west"\n}', path="pool.tf"),
-        _step("edit_file", changed="pool.tf", path="pool.tf", old='zone = "west"', new='zone = "north"'),
-        _step("terraform", "Apply complete! Resources: 0 added, 1 changed.", action="apply"),
+        _step("Read before I change it", "read_file", _POOL, path="pool.tf"),
+        _step(
+            "Change the line",
+            "edit_file",
+            "",
+            "pool.tf",
+            path="pool.tf",
+            old='zone = "west"',
+            new='zone = "north"',
+        ),
+        _step("Apply it", "terraform", _APPLIED, action="apply"),
         answer="The zone is north and the change is applied.",
+    ),
+    _example(
+        "map.svg\nsky.svg",
+        "Call sky.svg cloud.svg from now on, and put map.svg in a folder named art.",
+        _step("Rename the file", "bash", "", "cloud.svg sky.svg", command="mv sky.svg cloud.svg"),
+        _step("Move the file", "bash", "", "art/map.svg map.svg", command="mkdir -p art && mv map.svg art/"),
+        answer="I renamed sky.svg and moved map.svg.",
     ),
     _example(
         "lamp.cfg",
         "Which bulb does lamp.cfg ask for?",
-        _step("read_file", "shade=linen\nbulb=E27", path="lamp.cfg"),
+        _step("Read the file that is named", "read_file", "shade=linen\nbulb=E27", path="lamp.cfg"),
         answer="It asks for an E27 bulb.",
     ),
     _example("knots.md", "Good evening.", answer="Good evening. What shall I do?"),
     _example(
-        "east.csv\nnorth.csv\nsouth.csv",
-        "One of these files has the tide at dusk. How high is it?",
-        _step("bash", "./south.csv:dusk,4.6", command="grep -r 'dusk' ."),
-        answer="It is 4.6, in south.csv.",
-    ),
-    _example(
         "boats/ketch.md\nboats/yawl.md",
         "Which file mentions an anchor?",
-        _step("bash", "./boats/yawl.md:Stow the anchor.", command="grep -r 'anchor' ."),
+        _step(
+            "Find which file has it", "bash", "./boats/yawl.md:Stow the anchor.", command="grep -r 'anchor' ."
+        ),
         answer="boats/yawl.md mentions it.",
     ),
     _example(
         "reef.png",
         "Throw away reef.gif.",
-        _step("bash", "rm: cannot remove 'reef.gif': No such file", exit_code=1, command="rm reef.gif"),
+        _step("Delete the file", "bash", "rm: reef.gif: No such file", exit_code=1, command="rm reef.gif"),
         answer="I could not: there is no reef.gif. Nothing was changed.",
     ),
 ]

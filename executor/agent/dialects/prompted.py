@@ -17,8 +17,8 @@ CALL_TOOL: {"tool": "NAME", "args": {"ARGUMENT": "{{found}}"}}
 A reply with no call is your final answer."""
 
 
-def call_json(call: ToolCall) -> str:
-    return json.dumps({"tool": call.name, "args": call.arguments}, ensure_ascii=False)
+def call_json(call: ToolCall, **before: str) -> str:
+    return json.dumps({**before, "tool": call.name, "args": call.arguments}, ensure_ascii=False)
 
 
 class Prompted(Dialect):
