@@ -1,10 +1,14 @@
 import os
+import signal
 from contextlib import ExitStack
 
 import hypothesis
 import pytest
 
 from executor import Executor
+
+# A shell starts a background job with SIGINT ignored, and the tests of Ctrl-C would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
