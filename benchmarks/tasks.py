@@ -95,7 +95,7 @@ def attempt(task: Task, loop: str, model: str, state_dir: Path) -> tuple[bool, R
 
 @click.command(help=__doc__)
 @click.option("--loop", type=click.Choice(["agent", "plain"]), default="agent")
-@click.option("--split", type=click.Choice(["tuning", "held-aside"]), default="tuning")
+@click.option("--split", type=click.Choice(["tuning", "held-aside", "all"]), default="tuning")
 @click.option("--model", default="HuggingFaceTB/SmolLM2-1.7B-Instruct")
 @click.option("--tasks", "source", type=Path, default=Path(__file__).with_suffix(".yaml"))
 @click.option("--state-dir", type=Path, help="Keep the transcripts here.")
@@ -107,7 +107,7 @@ def main(
     outcomes = []
     with tempfile.TemporaryDirectory() as scratch:
         for number, task in enumerate(tasks, 1):
-            if (number % 3 == 0) == (split == "held-aside") and number in (numbers or [number]):
+            if split in ("all", "tuning" if number % 3 else "held-aside") and number in (numbers or [number]):
                 solved, result = attempt(task, loop, model, state_dir or Path(scratch))
                 outcomes.append((solved, result))
                 mark = "pass" if solved else "FAIL"

@@ -27,6 +27,10 @@ class Bash(Tool):
     command: str
     background: Annotated[bool, Meta(description="Keep it running after the call, as for a server.")] = False
 
+    @classmethod
+    def offered(cls, policy: Policy) -> bool:
+        return all(layer.commands.allow or layer.commands.ask for layer in policy.layers)
+
     def judge(self, policy: Policy) -> Decision:
         return policy.check(self.command)
 
