@@ -11,7 +11,7 @@ from pathlib import Path
 
 from executor import Executor
 
-ROUNDS = 5
+ROUNDS = 3
 PROGRAMS = 2000
 BUILDS = {
     "Tiny programs, one at a time": ("make -sB", "cp $< $@", PROGRAMS),
