@@ -46,7 +46,6 @@ def blueprint_for(
 
 class Sandboxes:
     def __init__(self, run: Run, client: APIClient, environment: Environment) -> None:
-        self.extra_mounts: dict[Role, Sequence[Mount]] = {}
         self.open_state: Callable[[str], bool] = is_state
         """Which state files Terraform's container has uncovered."""
         self._run = run
@@ -118,11 +117,7 @@ class Sandboxes:
 
     def _start(self, role: Role) -> Container:
         run, image = self._run, self._environment.image
-        mounts = [
-            *self._file_mounts[role == "terraform"],
-            *self._environment.mounts(role),
-            *self.extra_mounts.get(role, ()),
-        ]
+        mounts = [*self._file_mounts[role == "terraform"], *self._environment.mounts(role)]
         blueprint = blueprint_for(run.policy, image, str(run.root), mounts, run.id, run.state_dir)
         container = Container(self._client, blueprint, self.env(role))
         try:
