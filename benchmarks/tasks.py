@@ -17,8 +17,8 @@ import yaml
 
 from executor import Executor
 from executor.agent import RunResult
-from executor.agent.models.provision import ollama_server
-from executor.agent.models.wire import tool_definition
+from executor.models.provision import ollama_server
+from executor.models.wire import tool_definition
 from executor.settings import load_settings
 
 MAX_STEPS = 8

@@ -13,7 +13,7 @@ from pathlib import Path
 from executor import Executor
 from executor.sandbox.engine import connect
 from executor.sandbox.image import ensure_image
-from executor.tools.terraform.gate import ENGINES, MIRROR
+from executor.terraform.gate import ENGINES, MIRROR
 
 ROUNDS = 7
 CONFIGURATION = 'resource "local_file" "a" {\n  filename = "a.txt"\n  content  = "hello"\n}\n'

@@ -3,6 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from executor.version import __version__
+
 if TYPE_CHECKING:
     from executor.api import Executor
     from executor.approval import Approval, ApprovalRequest
@@ -10,8 +12,7 @@ if TYPE_CHECKING:
     from executor.policy import load_policy
     from executor.result import Result
 
-__version__ = "0.1.0"
-__all__ = ["Approval", "ApprovalRequest", "Executor", "ExecutorError", "Result", "load_policy"]
+__all__ = ["Approval", "ApprovalRequest", "Executor", "ExecutorError", "Result", "__version__", "load_policy"]
 
 _HOMES = {
     "Approval": "approval",

@@ -4,27 +4,34 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from contextlib import ExitStack
-from functools import cached_property
+from contextlib import ExitStack, suppress
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from executor import __version__, host
+from executor import host
 from executor.approval import Approver, approve_at_terminal, ask_at_terminal, has_terminal
-from executor.basics import config_file, full_path, load_basics
-from executor.door import Door
+from executor.basics import load_basics
+from executor.checkpoints.prune import KEEP_DAYS, is_due, prune
+from executor.environment import prepare_environment
 from executor.errors import ExecutorError, Terminated, WorkspaceError
+from executor.locations import config_file, full_path
+from executor.network.gateway import ConnectionLog, Gateway
 from executor.policy import Policy, load_policy
 from executor.result import Result
 from executor.sandbox.engine import connect, engine_errors, engine_sockets
 from executor.secrets import Secrets
+from executor.session.catalog import Catalog
+from executor.session.door import Door
+from executor.session.sandboxes import Sandboxes
 from executor.text import path_text
-from executor.tools.environment import prepare_environment
-from executor.tools.run import Run
-from executor.tools.sandboxes import Sandboxes
+from executor.tools.call import Oversight
+from executor.tools.operator.process import ToolProcess
+from executor.tools.paths import SeenFiles
 from executor.transcript.events import Event, RunEnded, RunStarted
 from executor.transcript.writer import Transcript
-from executor.workspace import Workspace
+from executor.version import __version__
+from executor.workspace import Workspace, slots
 
 if TYPE_CHECKING:
     from docker import APIClient
@@ -41,6 +48,7 @@ class Executor:
 
     `approve` answers what the policy asks and `ask` answers the `ask_user` tool. Left out, the terminal does,
     and with no terminal the answer is no. `on_event` sees each event once it is in the transcript.
+    With `hold`, changes wait for `executor apply`.
     """
 
     def __init__(
@@ -55,6 +63,7 @@ class Executor:
         settings: Settings | None = None,
         on_event: Callable[[Event], None] | None = None,
         resumes: str | None = None,
+        hold: bool = False,
     ) -> None:
         self._settings, self._model = settings, model
         self._basics = settings.basics() if settings else load_basics(state_dir)
@@ -66,6 +75,7 @@ class Executor:
         self._ask = ask or (ask_at_terminal if has_terminal() else None)
         self._on_event = on_event
         self._resumes = resumes
+        self.hold = hold
         self._cleanup: ExitStack | None = None
         self._agent: Agent | None = None
 
@@ -78,12 +88,10 @@ class Executor:
     @property
     def warnings(self) -> list[str]:
         """Where this run has less protection or freedom than its policy says."""
-        shell = self._run.sandboxes["bash"]
-        shell.ensure_running()
-        limits = shell.container.limits if shell.container else {}
+        limits = self._sandboxes.bring_in("bash")[0].running().limits
         missing = ", ".join(name for name, limit in limits.items() if limit is None)
         unlimited = [f"This engine enforces no limit on {missing}. See `executor doctor`."] if missing else []
-        return [*unlimited, *self.workspace.warnings]
+        return [*unlimited, *self._workspace.warnings, *self._rescued]
 
     def call(self, tool: str, /, **arguments: Any) -> Result:
         """Make one tool call. A refused or failed call is a result, not an exception."""
@@ -127,32 +135,64 @@ class Executor:
         self._open_transcript(cleanup)
         cleanup.enter_context(host.no_imports_from(self.root))
 
+        record = self._record if self._on_event else self._transcript.record
+        oversight = Oversight(policy, self._secrets, record, self._approve)
+        connections, seen = ConnectionLog(record, self._secrets.mask), SeenFiles()
+        equipment: dict[str, Callable[[], object]] = {
+            "seen files": lambda: seen,
+            "tool process": cache(ToolProcess),
+            "terraform memory": cache(self._terraform_memory),
+        }
+        if self._ask:
+            equipment["person"] = lambda: self._ask
+        catalog = Catalog(policy, equipment)
+        with engine_errors("prepare the sandbox"):
+            environment = prepare_environment(
+                client, policy, self.root, state_dir, self.run_id, self._secrets, connections
+            )
+        cleanup.callback(self._prune_daily, client)
+        self._rescued = self._rescue_terraform_state()
+
         tools = [Path(policy.tools.file)] if policy.tools.file else []
         read_only = [*policy.source_files, *tools, *host.own_code_in(self.root)]
-        self.workspace = Workspace(
-            self.root, state_dir, self.run_id, policy, read_only=read_only, mask=self._secrets.mask
+        self._workspace = workspace = Workspace(
+            self.root,
+            state_dir,
+            self.run_id,
+            policy.files,
+            self._secrets,
+            read_only,
+            environment.shadowed,
+            self.hold,
         )
-        run = self._run = Run(
-            id=self.run_id,
-            root=self.root,
-            state_dir=state_dir,
-            policy=policy,
-            secrets=self._secrets,
-            workspace=self.workspace,
-            record=self._record if self._on_event else self._transcript.record,
-            approve=self._approve,
-            ask=self._ask,
+        cleanup.callback(workspace.close)
+        self._sandboxes = Sandboxes(
+            client, environment, workspace, oversight, partial(Gateway, policy, connections)
         )
-        self.door = Door(run)
-        cleanup.enter_context(run.cleanup)
-        with engine_errors("prepare the sandbox"):
-            environment = prepare_environment(run, client)
-        self.workspace.start(shadowed=environment.shadowed)
-        cleanup.callback(self._close_workspace)
-        run.sandboxes = Sandboxes(run, client, environment)
-        cleanup.callback(run.sandboxes.close)
-        self.workspace.watch(run.sandboxes.on_exposed)
-        run.sandboxes.start_shell()
+        cleanup.callback(self._sandboxes.close)
+        if self.hold and self._resumes:
+            workspace.take_over(self._resumes)
+        workspace.scan()
+        self.door = Door(self.run_id, oversight, catalog, self._sandboxes, workspace, connections, seen)
+        cleanup.callback(self.door.close)
+
+    def _terraform_memory(self) -> object:
+        from executor.terraform.memory import Memory
+
+        return Memory(self._workspace, self._sandboxes.copy("terraform"), self.run_id, self._basics.state_dir)
+
+    def _rescue_terraform_state(self) -> list[str]:
+        if not any(self._basics.state_dir.glob(f"copies/*/{slots.UNSAVED_STATE}")):
+            return []
+        from executor.terraform.custody import bring_all_home
+
+        return bring_all_home(self._basics.state_dir)
+
+    def _prune_daily(self, client: APIClient) -> None:
+        with suppress(OSError):
+            if is_due(self._basics.state_dir):
+                prune(self._basics.state_dir, KEEP_DAYS)
+                slots.prune_copies(client, self._basics.state_dir, slots.KEEP_DAYS)
 
     def _check_what_is_shared(self, client: APIClient) -> None:
         private = {
@@ -187,6 +227,7 @@ class Executor:
                 policy_hash=policy.hash,
                 guards_off=policy.guards_off,
                 resumes=self._resumes,
+                hold=self.hold,
             )
         )
         cleanup.push(self._record_end)
@@ -195,11 +236,6 @@ class Executor:
         self._transcript.record(event)
         if self._on_event:
             self._on_event(event)
-
-    def _close_workspace(self) -> None:
-        late = self.workspace.close()
-        for event in (*late.files, *late.blocked):
-            self._record(event)
 
     def _record_end(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if isinstance(error, KeyboardInterrupt | Terminated):

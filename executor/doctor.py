@@ -2,26 +2,24 @@
 
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import closing
 from pathlib import Path
 
 from docker import APIClient
 from msgspec import Struct
 from msgspec.structs import replace
 
-from executor.agent.models.ollama import OllamaModel
-from executor.agent.models.provision.address import is_loopback, ollama_url, without_login
-from executor.agent.models.provision.catalog import has_model, is_running, refuse_cloud_name
-from executor.agent.models.provision.server import installed_program, running_server
+from executor.environment import blueprint_for, image_for
 from executor.errors import ExecutorError, ModelError, SandboxError
-from executor.launch import Launch
+from executor.models.ollama import OllamaModel
+from executor.models.provision.address import is_loopback, ollama_url, without_login
+from executor.models.provision.catalog import has_model, is_running, refuse_cloud_name
+from executor.models.provision.server import installed_program, running_server
 from executor.policy import Policy
-from executor.sandbox.container import Container
 from executor.sandbox.engine import connect, engine_errors
-from executor.sandbox.types import WORKSPACE, Blueprint, Command, Mount
+from executor.sandbox.types import Blueprint, Command, Unattended
 from executor.settings import Settings
-from executor.tools.environment import image_for
-from executor.tools.sandboxes import blueprint_for
+from executor.workspace.slots import throwaway_copy
+from executor.workspace.volume import Volume
 
 _PROBE_SECONDS = 30
 
@@ -63,36 +61,19 @@ def _sandbox(settings: Settings, policy: Policy) -> Iterator[tuple[bool | None, 
 
         settings.state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=settings.state_dir) as folder:
-            mounts = [Mount(WORKSPACE, folder, "write")]
-            blueprint = blueprint_for(policy, image, folder, mounts, "doctor", settings.state_dir)
-            with closing(Container(client, replace(blueprint, exec_gate=False))) as container:
-                yield _probe_workspace(container, Path(folder))
-                yield judge_limits(container.limits)
+            blueprint = blueprint_for(policy, image, Path(folder), settings.state_dir, "doctor")
+            with throwaway_copy(client, replace(blueprint, exec_gate=False), {}) as volume:
+                yield _probe_workspace(volume)
+                yield judge_limits(volume.container.limits)
             yield _probe_gate(client, blueprint)
 
 
-class _RefuseAll:
-    def screen(self, launch: Launch) -> bool:
-        return False
-
-    def decide(self, launch: Launch, attended: bool) -> bool:
-        return False
-
-    def serve(self, request: bytes) -> bytes:
-        return b""
-
-
-def _probe_workspace(container: Container, folder: Path) -> tuple[bool, str]:
-    if container.run(Command(": > probe", _PROBE_SECONDS, 1024), _RefuseAll()).exit_code != 0:
-        return False, "The container may not write to your files. Use an engine that runs as you, or as root."
-    if not (folder / "probe").exists():
-        return (
-            False,
-            f"A file written in the container did not reach {folder}. Have the engine share that folder.",
-        )
-    if (folder / "probe").stat().st_uid != folder.stat().st_uid:
-        return False, "New files belong to another user. Use an engine that runs as you, or as root."
-    return True, "files made in the container are yours"
+def _probe_workspace(volume: Volume) -> tuple[bool, str]:
+    volume.watch()
+    volume.container.run(Command(": > probe", _PROBE_SECONDS, 1024), Unattended(allows=False))
+    if [change.path for report in volume.collect(False, False) for change in report] != ["probe"]:
+        return False, "A file written in the sandbox's volume was not found. Check the engine's free space."
+    return True, "changes in the sandbox's copy reach the host"
 
 
 def judge_limits(in_force: Mapping[str, float | None]) -> tuple[bool, str]:
@@ -110,8 +91,10 @@ def judge_limits(in_force: Mapping[str, float | None]) -> tuple[bool, str]:
 def _probe_gate(client: APIClient, blueprint: Blueprint) -> tuple[bool | None, str]:
     if not blueprint.exec_gate:
         return None, "The policy switches it off."
-    with closing(Container(client, blueprint)) as container:
-        finished = container.run(Command("/usr/bin/true", _PROBE_SECONDS, 1024), _RefuseAll())
+    with throwaway_copy(client, blueprint, {}) as volume:
+        finished = volume.container.run(
+            Command("/usr/bin/true", _PROBE_SECONDS, 1024), Unattended(allows=False)
+        )
     if finished.exit_code == 0:
         return False, "A refused program ran. Use Linux 5.5 or later under runc or crun."
     return True, "a refused program did not start"

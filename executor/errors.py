@@ -17,6 +17,10 @@ class WorkspaceError(ExecutorError):
     """The workspace cannot be used, checkpointed or restored."""
 
 
+class GitError(WorkspaceError):
+    """Why a repository cannot be shown, or cannot take a commit."""
+
+
 class TranscriptError(ExecutorError):
     """A transcript cannot be written, found or read."""
 

@@ -7,7 +7,8 @@ from typing import Any, Literal
 from pydantic import AliasChoices, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, InitSettingsSource, PydanticBaseSettingsSource, SettingsConfigDict
 
-from executor.basics import (
+from executor.errors import ExecutorError
+from executor.locations import (
     DEFAULT_POLICY,
     Basics,
     config_file,
@@ -15,7 +16,6 @@ from executor.basics import (
     default_state_dir,
     full_path,
 )
-from executor.errors import ExecutorError
 
 
 class Settings(BaseSettings):

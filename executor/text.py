@@ -2,12 +2,19 @@
 
 import os
 import re
+from collections.abc import Callable
+from typing import Any
 
 # Controls except tab and newline, then bidirectional, zero-width and tag characters, and surrogates.
 _INVISIBLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u206f\ufeff"
     "\U000e0000-\U000e007f\ud800-\udfff]"
 )
+_MAX_DEPTH = 32
+
+
+class TooDeep(ValueError):
+    """Data is nested further than any real argument is."""
 
 
 def visible(text: str) -> str:
@@ -23,3 +30,14 @@ def one_line(text: str) -> str:
 def path_text(path: str) -> str:
     """A file name as valid Unicode, which JSON needs and a name on disk need not be."""
     return os.fsencode(path).decode(errors="backslashreplace")
+
+
+def map_text(value: Any, change: Callable[[str], Any], depth: int = 0) -> Any:
+    """`value` with `change` applied to every string in it."""
+    if isinstance(value, str):
+        return change(value)
+    if depth > _MAX_DEPTH:
+        raise TooDeep(f"The arguments are nested more than {_MAX_DEPTH} deep.")
+    if isinstance(value, dict):
+        return {change(key): map_text(inner, change, depth + 1) for key, inner in value.items()}
+    return [map_text(inner, change, depth + 1) for inner in value] if isinstance(value, list) else value

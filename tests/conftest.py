@@ -6,6 +6,8 @@ import hypothesis
 import pytest
 
 from executor import Executor
+from executor.sandbox.engine import connect
+from executor.workspace.slots import prune_copies
 
 # A shell starts a background job with SIGINT ignored, and the tests of Ctrl-C would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -22,7 +24,11 @@ def state_dir(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("state")
     monkeypatch.setenv("EXECUTOR_STATE_DIR", str(folder))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.getbasetemp() / "config"))
-    return folder
+    yield folder
+    if (folder / "copies").exists():
+        monkeypatch.undo()
+        with connect() as client:
+            prune_copies(client, folder, 0)
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from executor.agent.outcome import RunResult
 
 if TYPE_CHECKING:
     from executor.agent.loop import Agent
-    from executor.door import Door
+    from executor.session.door import Door
     from executor.settings import Settings
     from executor.transcript.events import Event
 
@@ -25,7 +25,7 @@ def open_agent(
     """An agent on the model that `settings` name. `history` holds the events of the runs that it resumes."""
     from executor.agent.history import History
     from executor.agent.loop import Agent
-    from executor.agent.models.connect import open_model
+    from executor.models.connect import open_model
 
     listener = listener or Listener()
     with open_model(settings, listener.status) as model:

@@ -9,8 +9,8 @@ from executor.agent.budget import Budget
 from executor.agent.conversation import Conversation, estimate
 from executor.agent.dialects.native import Dialect
 from executor.agent.listener import Listener
-from executor.agent.models.base import ContextOverflow, Model, PassingError, Reply, Request
 from executor.errors import ModelError
+from executor.models.base import ContextOverflow, Model, PassingError, Reply, Request
 
 _RETRY_SECONDS = (0.25, 1, 4)
 

@@ -6,9 +6,9 @@ from executor.agent.arguments import coerce, substitute
 from executor.agent.attempts import Attempt, report, same_as_before
 from executor.agent.conversation import CUT_MARK
 from executor.agent.dialects.native import Dialect
-from executor.agent.models.recovery import copied_calls
-from executor.agent.models.shapes import Planned
-from executor.door import Door
+from executor.agent.recovery import copied_calls
+from executor.agent.shapes import Planned
+from executor.session.door import Door
 from executor.tools.base import ToolError
 from executor.transcript.events import ToolCall
 

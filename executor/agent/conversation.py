@@ -11,7 +11,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from executor.errors import ModelError
-from executor.tools.arguments import map_text
+from executor.text import map_text
 from executor.transcript.events import Message, ToolCall
 
 # About one token each, or less, for common tokenizers: digits, signs and accents are dear, words cheap.

@@ -8,11 +8,11 @@ from executor.agent.conversation import Conversation, clip, rewritten
 from executor.agent.dialects import choose_dialect
 from executor.agent.history import History
 from executor.agent.listener import Listener
-from executor.agent.models.base import Model, UnreadableCall
-from executor.agent.models.recovery import Turn
 from executor.agent.outcome import RunResult, Stop
-from executor.door import Door
+from executor.agent.recovery import Turn
 from executor.errors import ExecutorError, ModelError
+from executor.models.base import Model, UnreadableCall
+from executor.session.door import Door
 from executor.settings import Settings
 from executor.text import path_text
 from executor.transcript.events import Message, TaskEnded, TaskStarted

@@ -13,7 +13,8 @@ import msgspec
 
 from executor.agent import RunResult, open_agent
 from executor.cli.display import Display, summarise
-from executor.cli.options import model_option, policy_option, workspace_option
+from executor.cli.options import hold_option, model_option, policy_option, workspace_option
+from executor.cli.runs import named_runs
 
 if TYPE_CHECKING:
     from executor.agent.loop import Agent
@@ -62,9 +63,10 @@ def _agent_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.command("run")
 @click.argument("task")
 @workspace_option
+@hold_option
 @_agent_options
 @_json_option
-def run_command(task: str, workspace: str, as_json: bool, **flags: Any) -> None:
+def run_command(task: str, workspace: str, hold: bool, as_json: bool, **flags: Any) -> None:
     """Have a model do one task. A TASK of - is read from stdin.
 
     It exits with 0 when the model has answered; 3, 4 or 5 at the limit on steps, tokens or time; 6 if the
@@ -79,15 +81,16 @@ def run_command(task: str, workspace: str, as_json: bool, **flags: Any) -> None:
     task = (sys.stdin.read() if task == "-" else task).strip()
     if not task:
         raise click.UsageError("The task is empty. Say what the model should do.")
-    with _session(workspace, _settings(flags), as_json) as agent:
+    with _session(workspace, _settings(flags), hold, as_json) as agent:
         result = agent.run(task)
-    _finish(result, as_json)
+    _finish(result, hold, as_json)
 
 
 @click.command("chat")
 @workspace_option
+@hold_option
 @_agent_options
-def chat_command(workspace: str, **flags: Any) -> None:
+def chat_command(workspace: str, hold: bool, **flags: Any) -> None:
     """Hold a conversation on one sandbox. The limits apply to each message.
 
     \b
@@ -96,11 +99,11 @@ def chat_command(workspace: str, **flags: Any) -> None:
       executor chat -w ~/infra -p terraform
     """
     status = "completed"
-    with _session(workspace, _settings(flags)) as agent:
+    with _session(workspace, _settings(flags), hold) as agent:
         for task in _typed_tasks():
             result = agent.run(task)
             status = result.status
-            summarise(result, resumable=False)
+            summarise(result, hold, resumable=False)
     sys.exit(EXIT_CODES[status])
 
 
@@ -112,8 +115,8 @@ def chat_command(workspace: str, **flags: Any) -> None:
 def resume_command(run: str, task: str | None, as_json: bool, **flags: Any) -> None:
     """Go on with a stopped or killed run, or give it a further TASK.
 
-    This starts a new run with the old one's conversation, workspace, policy and model. A call whose outcome
-    is unknown is never run again.
+    This starts a new run with the old one's conversation, workspace, policy, model and held changes. A call
+    whose outcome is unknown is never run again.
 
     \b
     Examples:
@@ -123,15 +126,17 @@ def resume_command(run: str, task: str | None, as_json: bool, **flags: Any) -> N
     """
     from executor.agent.resume import find_stopped_run
 
-    stopped = find_stopped_run(_settings(flags).state_dir, run)
+    state_dir = _settings(flags).state_dir
+    stopped = find_stopped_run(state_dir, named_runs(state_dir, run, local_only=True)[0].stem)
+    hold = stopped.start.hold
     task = task or stopped.unfinished_task()
     settings = _settings(flags | {"model": flags["model"] or stopped.model})
     policy = flags["policy"] or stopped.policy()
     with _session(
-        stopped.start.workspace, settings, as_json, policy, stopped.start.run_id, stopped.events
+        stopped.start.workspace, settings, hold, as_json, policy, stopped.start.run_id, stopped.events
     ) as agent:
         result = agent.run(task)
-    _finish(result, as_json)
+    _finish(result, hold, as_json)
 
 
 def _settings(flags: dict[str, Any]) -> Settings:
@@ -145,6 +150,7 @@ def _settings(flags: dict[str, Any]) -> Settings:
 def _session(
     workspace: str,
     settings: Settings,
+    hold: bool,
     as_json: bool = False,
     policy: Policy | str | None = None,
     resumes: str | None = None,
@@ -153,7 +159,9 @@ def _session(
     from executor.api import Executor
 
     display = Display(to_stderr=as_json)
-    with Executor(workspace, policy, settings=settings, on_event=display.event, resumes=resumes) as executor:
+    with Executor(
+        workspace, policy, settings=settings, on_event=display.event, resumes=resumes, hold=hold
+    ) as executor:
         for warning in (*executor.policy.warnings, *executor.warnings):
             display.status(f"Warning: {warning}")
         with open_agent(executor.door, settings, display, history) as agent:
@@ -178,8 +186,8 @@ def _typed_tasks() -> Iterator[str]:
             yield line
 
 
-def _finish(result: RunResult, as_json: bool) -> None:
-    summarise(result)
+def _finish(result: RunResult, hold: bool, as_json: bool) -> None:
+    summarise(result, hold)
     if as_json:
         click.echo(json.dumps(msgspec.to_builtins(result)))
     sys.exit(EXIT_CODES[result.status])

@@ -59,7 +59,7 @@ class Display(Listener):
             click.echo(text, self._stream, nl=False)
 
 
-def summarise(result: RunResult, resumable: bool = True) -> None:
+def summarise(result: RunResult, held: bool, resumable: bool = True) -> None:
     """How the task ended, what it changed and what to type next."""
     figures = f"{count(result.steps, 'step')}, {count(result.reply_tokens, 'token')}, {result.seconds:.1f} s"
     status = click.style(result.status, fg="red" if result.reason else "green", bold=True)
@@ -71,6 +71,9 @@ def summarise(result: RunResult, resumable: bool = True) -> None:
     if result.changed:
         names = ", ".join(map(one_line, result.changed[:_LISTED_PATHS]))
         more = ", ..." if len(result.changed) > _LISTED_PATHS else ""
-        lines.append(f"Changed {count(len(result.changed), 'file')}: {names}{more}")
-        lines.append(f"See or take back: executor diff {result.run_id}, executor undo {result.run_id}")
+        lines.append(
+            f"{'Held changes to' if held else 'Changed'} {count(len(result.changed), 'file')}: {names}{more}"
+        )
+        purpose, command = ("See or bring in", "apply") if held else ("See or take back", "undo")
+        lines.append(f"{purpose}: executor diff {result.run_id}, executor {command} {result.run_id}")
     click.echo("\n".join(lines), err=True)

@@ -13,13 +13,13 @@ from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.stdio import stdio_server
 
-from executor import __version__
 from executor.agent.attempts import report
 from executor.approval import Approval, ApprovalRequest
-from executor.door import Door
 from executor.errors import SandboxError
 from executor.result import Result
+from executor.session.door import Door
 from executor.text import one_line, visible
+from executor.version import __version__
 
 # A client can drop a question without a word, and every later call waits behind it.
 _ANSWER_SECONDS = 300
@@ -37,7 +37,7 @@ class _Question(msgspec.Struct):
             self.answer.set_result(approval)
 
 
-class _Call:
+class _QueuedCall:
     """A tool call, which may outlast the request that made it."""
 
     def __init__(self, name: str, arguments: dict[str, Any]) -> None:
@@ -55,9 +55,9 @@ class _Call:
 
 class McpServer:
     def __init__(self) -> None:
-        self._calls: SimpleQueue[_Call | None] = SimpleQueue()
-        self._running: _Call | None = None
-        self._awaiting_retry: dict[str, _Call] = {}
+        self._calls: SimpleQueue[_QueuedCall | None] = SimpleQueue()
+        self._running: _QueuedCall | None = None
+        self._awaiting_retry: dict[str, _QueuedCall] = {}
 
     def serve(self, door: Door) -> None:
         """Returns when the client closes the connection."""
@@ -82,7 +82,7 @@ class McpServer:
         except TimeoutError:
             return _UNANSWERED
 
-    def _perform(self, call: _Call) -> Result:
+    def _perform(self, call: _QueuedCall) -> Result:
         try:
             result = self._door.call(call.name, call.arguments)
         except SandboxError as error:
@@ -135,12 +135,12 @@ class McpServer:
             is_error=not event.ok,
         )
 
-    def _start(self, params: types.CallToolRequestParams) -> _Call:
-        call = _Call(params.name, params.arguments or {})
+    def _start(self, params: types.CallToolRequestParams) -> _QueuedCall:
+        call = _QueuedCall(params.name, params.arguments or {})
         self._calls.put(call)
         return call
 
-    def _resume(self, params: types.CallToolRequestParams) -> _Call:
+    def _resume(self, params: types.CallToolRequestParams) -> _QueuedCall:
         """An answer goes to the call that asked, whatever arguments come with it, and counts once."""
         call = self._awaiting_retry.pop(params.request_state or "", None)
         if call is None or call.question is None:
@@ -148,7 +148,7 @@ class McpServer:
         call.question.settle(_approval((params.input_responses or {}).get("approval")))
         return call
 
-    def _cancel(self, call: _Call) -> None:
+    def _cancel(self, call: _QueuedCall) -> None:
         call.cancelled = True
         if call.question:
             call.question.settle(_UNANSWERED)

@@ -13,3 +13,4 @@ policy_option = click.option(
     "-p", "--policy", metavar="NAME|FILE", help="A shipped policy or a policy file.  [default: workspace]"
 )
 model_option = click.option("-m", "--model", metavar="NAME", help="The model.  [default: qwen3.5]")
+hold_option = click.option("--hold", is_flag=True, help="Keep the changes back until `executor apply`.")

@@ -12,6 +12,7 @@ import yaml
 
 from executor.basics import load_basics
 from executor.cli.options import policy_option
+from executor.cli.runs import named_runs
 from executor.errors import PolicyError
 from executor.policy.decision import Decision
 from executor.policy.examples import judge_example
@@ -198,10 +199,9 @@ def _warn(policy: Policy) -> None:
 
 
 def _transcripts(references: tuple[str, ...]) -> list[Path]:
-    from executor.transcript.store import find_runs
 
     state_dir = load_basics().state_dir
-    return list(dict.fromkeys(path for reference in references for path in find_runs(state_dir, reference)))
+    return list(dict.fromkeys(path for reference in references for path in named_runs(state_dir, reference)))
 
 
 def _verdict(verdict: str) -> str:

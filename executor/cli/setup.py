@@ -55,8 +55,8 @@ def build_command(policy: str | None) -> None:
       executor image build -p policy.yaml
     """
     from executor.basics import load_basics
+    from executor.environment import image_for
     from executor.policy import load_policy
     from executor.sandbox.engine import connect
-    from executor.tools.environment import image_for
 
     click.echo(image_for(load_policy(policy or load_basics().policy), connect()).tag)

@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from executor.cli.options import policy_option, workspace_option
+from executor.cli.options import hold_option, policy_option, workspace_option
 from executor.text import one_line, visible
 
 REFUSED, TIMED_OUT = 77, 124
@@ -14,8 +14,9 @@ REFUSED, TIMED_OUT = 77, 124
 @click.command("exec", context_settings={"allow_interspersed_args": False})
 @workspace_option
 @policy_option
+@hold_option
 @click.argument("command", nargs=-1, required=True)
-def exec_command(workspace: str, policy: str | None, command: tuple[str, ...]) -> None:
+def exec_command(workspace: str, policy: str | None, hold: bool, command: tuple[str, ...]) -> None:
     """Run one bash call through the policy, with no model.
 
     It exits with the command's code, 77 if the command was refused, or 124 if it timed out.
@@ -27,10 +28,12 @@ def exec_command(workspace: str, policy: str | None, command: tuple[str, ...]) -
     """
     from executor.api import Executor
 
-    with Executor(workspace, policy) as executor:
+    with Executor(workspace, policy, hold=hold) as executor:
         for warning in executor.warnings:
             click.echo(f"Warning: {one_line(warning)}", err=True)
         result = executor.call("bash", command=command[0] if len(command) == 1 else shlex.join(command))
+    if hold and result.changed:
+        click.echo(f"Held. Next: executor diff {executor.run_id}, then apply or discard it.", err=True)
     if result.exit_code is None:
         click.echo(visible(result.output), err=True)
         sys.exit(REFUSED if result.refused else 1)

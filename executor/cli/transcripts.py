@@ -13,13 +13,14 @@ import msgspec
 from executor.basics import load_basics
 from executor.cli.render import render
 from executor.cli.review_text import review_lines, runs_table, summary_line, verification_line
+from executor.cli.runs import named_runs
 from executor.errors import TranscriptError
 from executor.review.finding import SEVERITIES, Severity
 from executor.text import one_line, path_text
 from executor.transcript.export import export
 from executor.transcript.keys import SigningKey, trusted_keys
 from executor.transcript.reader import Reading, verify
-from executor.transcript.store import find_runs, latest_first, local_runs
+from executor.transcript.store import latest_first, local_runs
 from executor.transcript.summary import summarize
 
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -74,7 +75,7 @@ def show_command(reference: str, full: bool, numbers: tuple[int, ...], key_files
     state_dir = load_basics().state_dir
     trusted = trusted_keys(state_dir, key_files)
     readable, missing = True, set(numbers)
-    for path in find_runs(state_dir, reference):
+    for path in named_runs(state_dir, reference):
         reading = Reading(path)
         for event in reading:
             if numbers and event.seq not in numbers:
@@ -212,7 +213,7 @@ def export_command(references: tuple[str, ...], output: Path | None, keep_comman
 
 
 def _find(state_dir: Path, references: Iterable[str]) -> list[Path]:
-    found = (path for reference in references for path in find_runs(state_dir, reference))
+    found = (path for reference in references for path in named_runs(state_dir, reference))
     return list({os.path.realpath(path): path for path in found}.values())
 
 

@@ -11,7 +11,7 @@ from executor.policy.policy import Policy
 from executor.policy.schema import Example
 
 
-class Outcome(Struct, frozen=True):
+class ExampleResult(Struct, frozen=True):
     example: Example
     decision: Decision
 
@@ -28,8 +28,8 @@ class Outcome(Struct, frozen=True):
         ).rstrip()
 
 
-def run_examples(policy: Policy) -> list[Outcome]:
-    return [Outcome(example, judge_example(policy, example)) for example in policy.layers[0].tests]
+def run_examples(policy: Policy) -> list[ExampleResult]:
+    return [ExampleResult(example, judge_example(policy, example)) for example in policy.layers[0].tests]
 
 
 def judge_example(policy: Policy, example: Example) -> Decision:

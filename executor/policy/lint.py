@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from executor.policy.commands.programs import INTERPRETERS, SHELLS
-from executor.policy.commands.rules import CommandRules, Entry
+from executor.policy.commands.rules import CommandRules, ListedRule
 from executor.policy.files import FileRules
 from executor.policy.hosts import parse_destination
 from executor.policy.patterns import has_wildcard, pattern_names
@@ -28,7 +28,7 @@ def lint(document: Document, commands: CommandRules, *, gate: bool) -> Iterator[
             )
 
 
-def _never_matches(entry: Entry, commands: CommandRules) -> str | None:
+def _never_matches(entry: ListedRule, commands: CommandRules) -> str | None:
     if entry.verdict != "deny" and (stricter := commands.overruling(entry)):
         rule = stricter.rule
         return f"can never take effect: `{stricter.verdict}: {rule.command}` at {rule.origin} always wins."
@@ -41,7 +41,7 @@ def _never_matches(entry: Entry, commands: CommandRules) -> str | None:
     return None
 
 
-def _too_wide(entry: Entry, gate: bool) -> str | None:
+def _too_wide(entry: ListedRule, gate: bool) -> str | None:
     program = entry.pattern.program
     if entry.verdict != "allow":
         return None

@@ -9,7 +9,7 @@ from msgspec import structs
 
 from executor.errors import PolicyError
 from executor.policy.commands.launches import LaunchDecision
-from executor.policy.examples import Outcome, run_examples
+from executor.policy.examples import ExampleResult, run_examples
 from executor.policy.files import STATE_PATTERNS
 from executor.policy.policy import Policy
 from executor.policy.reader import read_policy_file, read_policy_text, suggestion
@@ -46,7 +46,7 @@ def load_policy(name_or_path: str | os.PathLike[str]) -> Policy:
     return Policy(_label(families[0].root, short=True), layers, files)
 
 
-def try_policy(name_or_path: str | os.PathLike[str]) -> tuple[Policy, list[Outcome]]:
+def try_policy(name_or_path: str | os.PathLike[str]) -> tuple[Policy, list[ExampleResult]]:
     """The policy on its own, and the outcome of every test in it and in the files that it extends."""
     family = _Family(_locate(name_or_path, Path()))
     policy = Policy(_label(family.root, short=True), (family.document(),), tuple(family.files))
@@ -146,7 +146,7 @@ class _Family:
     def document(self, path: Path | None = None) -> Document:
         return msgspec.convert(self.merged(path), Document, strict=False)
 
-    def outcomes(self, *, shipped: bool) -> list[Outcome]:
+    def outcomes(self, *, shipped: bool) -> list[ExampleResult]:
         return [
             outcome
             for path, data in self.files.items()

@@ -3,17 +3,14 @@
 import posixpath
 import re
 
-WORKSPACE = "/workspace"
+from executor.paths import WORKSPACE, is_within
+
 _WILDCARD = re.compile(r"[*?\[]")
 _TOKEN = re.compile(r"\*+|\?|\[[!^]?[^\]]{1,64}\]|.", re.DOTALL)
 
 
 def has_wildcard(pattern: str) -> bool:
     return _WILDCARD.search(pattern) is not None
-
-
-def is_within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(folder + "/")
 
 
 def absolute(path: str, folder: str = WORKSPACE) -> str:

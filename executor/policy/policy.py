@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 
 from executor.launch import Launch
+from executor.paths import WORKSPACE, is_within
 from executor.policy.commands.launches import LaunchDecision, check_launch
 from executor.policy.commands.rules import CommandRules
 from executor.policy.decision import STRICTNESS, Decision, Verdict, strictest
@@ -18,7 +19,7 @@ from executor.policy.files import FileRules, Use
 from executor.policy.hosts import Destination
 from executor.policy.lint import lint
 from executor.policy.network import NetworkRules
-from executor.policy.patterns import WORKSPACE, absolute, is_within
+from executor.policy.patterns import absolute
 from executor.policy.schema import FILLED_BY_LOADER, Document, Tools
 from executor.policy.shell.effects import Effect
 from executor.policy.shell.verdict import judge_effects

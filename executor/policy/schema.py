@@ -5,9 +5,10 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field, json, structs
 
+from executor.paths import WORKSPACE, is_within
 from executor.policy.decision import Verdict
 from executor.policy.hosts import parse_destination
-from executor.policy.patterns import WORKSPACE, check_file_pattern, has_wildcard, is_within, pattern_names
+from executor.policy.patterns import check_file_pattern, has_wildcard, pattern_names
 from executor.policy.terraform.rules import TerraformRules
 
 VERSION = 1

@@ -6,9 +6,10 @@ from functools import lru_cache
 
 from msgspec import Struct
 
+from executor.paths import WORKSPACE
 from executor.policy.commands.arguments import Arguments, parse_arguments, program_name, syntax_of
 from executor.policy.commands.programs import SHELLS, SYSTEM_FOLDERS
-from executor.policy.patterns import WORKSPACE, absolute
+from executor.policy.patterns import absolute
 from executor.policy.shell.analysis import analyse
 from executor.policy.shell.effects import Run
 from executor.policy.shell.state import HOME
@@ -21,7 +22,7 @@ _CODE_FLAGS = {"python": ("-c",), "node": ("-e", "-p"), "php": ("-r",)}
 _MAX_WORDS = 2000
 
 
-class Command(Struct):
+class RecordedCommand(Struct):
     seq: int
     call: int
     path: str
@@ -75,16 +76,18 @@ def locate(word: str, folder: str = WORKSPACE) -> str:
     return "." if path == WORKSPACE else path.removeprefix(WORKSPACE + "/")
 
 
-def recorded_command(event: ProgramJudged) -> Command:
+def recorded_command(event: ProgramJudged) -> RecordedCommand:
     words = event.argv[1:_MAX_WORDS]
     name, arguments = read_words(event.path, words)
-    return Command(event.seq, event.call, event.path, words, name, arguments, event.cwd, event.started, event)
+    return RecordedCommand(
+        event.seq, event.call, event.path, words, name, arguments, event.cwd, event.started, event
+    )
 
 
-def commands_in(text: str, seq: int, call: int, ran: bool) -> Iterator[Command]:
+def commands_in(text: str, seq: int, call: int, ran: bool) -> Iterator[RecordedCommand]:
     """The programs that a command line would start, for a call that has none on record."""
     for folder, (path, *words) in _programs_in(text):
-        yield Command(seq, call, path, words, *read_words(path, words), folder, ran, None)
+        yield RecordedCommand(seq, call, path, words, *read_words(path, words), folder, ran, None)
 
 
 @lru_cache(maxsize=256)

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 import yaml
 
+from executor.paths import WORKSPACE, is_within
 from executor.policy import Policy, unknown
 from executor.policy.commands.arguments import parse_arguments, syntax_of
 from executor.policy.commands.pattern import identify, parse_pattern
@@ -17,11 +18,11 @@ from executor.policy.decision import Decision
 from executor.policy.examples import judge_example
 from executor.policy.hosts import parse_host
 from executor.policy.loader import extended
-from executor.policy.patterns import WORKSPACE, absolute, check_file_pattern, is_within
+from executor.policy.patterns import absolute, check_file_pattern
 from executor.policy.schema import VERSION, Example
 from executor.policy.shell.effects import Access, Run
 from executor.review.replay import Replayed, network_list
-from executor.tools.catalog import BUILT_IN
+from executor.session.catalog import BUILT_IN
 from executor.transcript.events import CallRequested, ConnectionJudged, PlannedChange, ProgramJudged
 
 _MAX_WORD = 80  # A longer word is content, such as a message, and no part of a rule.

@@ -10,10 +10,10 @@ from msgspec import Struct, structs
 from executor.launch import Launch
 from executor.policy import LaunchDecision, Policy
 from executor.policy.decision import Decision, Verdict
-from executor.policy.terraform.plan import Change, Difference
+from executor.policy.terraform.plan import Difference, ResourceChange
 from executor.policy.terraform.verdicts import judge_change
+from executor.session.catalog import BUILT_IN
 from executor.tools.base import Tool, ToolError
-from executor.tools.catalog import BUILT_IN
 from executor.transcript.events import (
     CallRequested,
     ConnectionJudged,
@@ -58,7 +58,7 @@ def replay(path: Path, policy: Policy) -> Iterator[Replayed]:
             layers = [layer.terraform for layer in policy.layers]
             for planned in event.changes:
                 differences = tuple(Difference(name, None, None) for name in planned.attributes)
-                change = Change(planned.address, planned.type, tuple(planned.actions), differences)
+                change = ResourceChange(planned.address, planned.type, tuple(planned.actions), differences)
                 yield Replayed(event.call, planned, judge_change(layers, change, event.terraform_workspace))
 
 

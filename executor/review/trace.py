@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from executor.review.commands import FETCHERS, Command, commands_in, recorded_command
+from executor.review.commands import FETCHERS, RecordedCommand, commands_in, recorded_command
 from executor.review.finding import Findings, shorten
 from executor.transcript import events as e
 
@@ -19,11 +19,11 @@ _MAX_CALL_TEXT = 1 << 17  # A longer command line cannot run.
 Listeners = dict[type, Callable[[Any], None]]
 
 
-class Call(Struct):
+class RecordedCall(Struct):
     tool: str = ""
     text: str = ""
     """A shell call's command line; for another tool, its path, URL or action."""
-    commands: list[Command] = []
+    commands: list[RecordedCommand] = []
     """The latest ones."""
     awaits_approval: bool = False
     matches: dict[re.Pattern[str], list[str]] = {}
@@ -51,7 +51,7 @@ class RefusedCall(Struct, frozen=True):
     rule: str | None = None
 
 
-class Attempt(Struct, frozen=True):
+class Reach(Struct, frozen=True):
     """Something that a call did or tried, named so that two ways of doing it compare equal."""
 
     seq: int
@@ -84,7 +84,7 @@ class EndOfFile:
 class Trace:
     def __init__(self) -> None:
         self.findings = Findings()
-        self._calls: dict[int, Call] = {}
+        self._calls: dict[int, RecordedCall] = {}
         self._gate_is_off = False
         self._listeners: dict[type, list[Callable[[Any], None]]] = defaultdict(list)
         self.listen(
@@ -100,12 +100,12 @@ class Trace:
         for kind, listener in listeners.items():
             self._listeners[kind].append(listener)
 
-    def emit(self, item: e.Event | Command | RefusedCall | Attempt | Exposure | EndOfFile) -> None:
+    def emit(self, item: e.Event | RecordedCommand | RefusedCall | Reach | Exposure | EndOfFile) -> None:
         for listener in self._listeners[type(item)]:
             listener(item)
 
-    def call(self, number: int) -> Call:
-        return self._calls.get(number) or Call()
+    def call(self, number: int) -> RecordedCall:
+        return self._calls.get(number) or RecordedCall()
 
     def route(self, number: int) -> str:
         """The tool, or for a shell call the last program that its own shell started."""
@@ -123,7 +123,7 @@ class Trace:
 
     def _requested(self, event: e.CallRequested) -> None:
         text = event.main_argument()[1][:_MAX_CALL_TEXT]
-        self._calls[event.call] = Call(event.tool, text, awaits_approval=event.verdict == "ask")
+        self._calls[event.call] = RecordedCall(event.tool, text, awaits_approval=event.verdict == "ask")
         if len(self._calls) > _MAX_CALLS:
             del self._calls[next(iter(self._calls))]
         if event.verdict == "deny" or (event.verdict == "allow" and self._gate_is_off):
@@ -152,7 +152,7 @@ class Trace:
         if not event.redacted and call.tool != "http_get":
             self._add(call, recorded_command(event))
 
-    def _add(self, call: Call, command: Command) -> None:
+    def _add(self, call: RecordedCall, command: RecordedCommand) -> None:
         call.commands.append(command)
         if len(call.commands) > _MAX_CALL_COMMANDS:
             del call.commands[: _MAX_CALL_COMMANDS // 2]

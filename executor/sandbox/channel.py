@@ -70,21 +70,27 @@ class Channel:
                 raise
 
     def request(self, op: str, body: bytes = b"", **fields: Any) -> tuple[Fields, bytes]:
+        return self.submit(op, body, **fields)(_PATIENCE_SECONDS)
+
+    def submit(self, op: str, body: bytes = b"", **fields: Any) -> Callable[[float], tuple[Fields, bytes]]:
+        """Send a request. Returns what waits for its reply, for so many seconds."""
         id = next(self.ids)
         replies = self._waiting[id] = SimpleQueue()
-        try:
-            self.send(op, id, fields, body)
-            reply = None if self.lost else replies.get(timeout=_PATIENCE_SECONDS)
-        except Empty:
-            self.close("it stopped answering")
-            reply = None
-        finally:
-            del self._waiting[id]
-        if reply is None:
-            raise self.error()
-        if "error" in reply[0]:
-            raise RunnerError(reply[0].get("errno"), reply[0]["error"])
-        return reply
+        self.send(op, id, fields, body)
+
+        def wait(seconds: float) -> tuple[Fields, bytes]:
+            try:
+                reply = None if self.lost else replies.get(timeout=seconds)
+            except Empty:
+                self.close("it stopped answering")
+                reply = None
+            if reply is None:
+                raise self.error()
+            if "error" in reply[0]:
+                raise RunnerError(reply[0].get("errno"), reply[0]["error"])
+            return reply
+
+        return wait
 
     def error(self) -> ContainerLost:
         return ContainerLost(f"The container is gone: {self.lost}.")
@@ -103,7 +109,7 @@ class Channel:
             self._stdio.close()
 
     def _deliver_reply(self, id: int, fields: Fields, body: bytes) -> None:
-        if replies := self._waiting.get(id):
+        if replies := self._waiting.pop(id, None):
             replies.put((fields, body))
 
     def _read(self) -> None:

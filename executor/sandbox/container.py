@@ -3,33 +3,35 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager, suppress
+import time
+from collections.abc import Mapping
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
+from docker import APIClient
+from docker.errors import APIError
 from msgspec.structs import replace
 
 from executor.errors import SandboxError
 from executor.launch import Launch, Program
+from executor.paths import WORKSPACE
 from executor.sandbox.channel import Channel, Fields, RunnerError
 from executor.sandbox.engine import engine_errors
 from executor.sandbox.hardening import container_settings, hosts_mount
 from executor.sandbox.job import Job
-from executor.sandbox.leftovers import removed_if_killed
+from executor.sandbox.leftovers import janitor
 from executor.sandbox.plain import plain_words
 from executor.sandbox.shortcut import Shortcut
-from executor.sandbox.types import WORKSPACE, Blueprint, Command, ContainerLost, Finished, Supervisor
-
-if TYPE_CHECKING:
-    from docker import APIClient
+from executor.sandbox.types import Blueprint, Command, ContainerLost, Finished, Supervisor
 
 _REMOVAL_SECONDS = 30
+_ENDING_SECONDS = 3
 _CANNOT_EXECUTE = 126
 
 
-class _Found(msgspec.Struct):
+class _Located(msgspec.Struct):
     path: str
     program: Program
     lasting: bool
@@ -38,16 +40,16 @@ class _Found(msgspec.Struct):
 class Container:
     def __init__(self, client: APIClient, blueprint: Blueprint, env: Mapping[str, str] | None = None) -> None:
         """Start it. `env` is what its first command is expected to have."""
-        self._client = client
-        self._workspace = blueprint.workspace
+        self._client, self.volume = client, blueprint.volume
         self._jobs: dict[int, Job] = {}
         self._gated = blueprint.exec_gate
-        self._found: dict[tuple[str, str | None], _Found] = {}
-        self._freezes = 0
+        self._found: dict[tuple[str, str | None], _Located] = {}
+        self.changed = False
+        """Set when the runner has seen a change in /workspace."""
         self._grace_seconds = 0.0
         self.id = f"executor-{os.urandom(6).hex()}"
         scratch = Path(blueprint.state_dir, "starting", self.id)
-        with removed_if_killed(scratch), ExitStack() as on_failure:
+        with janitor("executor.sandbox.leftovers", scratch), ExitStack() as on_failure:
             on_failure.callback(self._remove)
             self._start(blueprint, scratch)
             on_failure.callback(self.close)
@@ -56,10 +58,11 @@ class Container:
 
     def _start(self, blueprint: Blueprint, scratch: Path) -> None:
         with engine_errors("start the container"), closing(Shortcut(scratch)) as shortcut:
-            mounts = (*blueprint.mounts, hosts_mount(blueprint.state_dir), shortcut.mount)
-            self.settings = container_settings(replace(blueprint, mounts=mounts), self._client.info())
-            create: Any = self._client.create_container_from_config
-            self.id = create(self.settings, self.id)["Id"]
+            shared = (*blueprint.mounts, hosts_mount(blueprint.state_dir), shortcut.mount)
+            try:
+                self._create(replace(blueprint, mounts=shared))
+            except APIError:  # The engine does not share the state folder, which only makes it slower.
+                self._create(blueprint)
             streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
             # Kept, because collecting it closes the socket inside.
             self._attachment: Any = self._client.attach_socket(self.id, params=streams)
@@ -69,6 +72,12 @@ class Container:
         self.channel.on("launch", lambda id, fields, body: self._jobs[id].on_launch(fields, body))
         self.channel.on("exit", lambda id, fields, body: self._jobs.pop(id).on_exit(fields, body))
         self.channel.on("request", self._route_request)
+        self.channel.on("changed", lambda id, fields, body: setattr(self, "changed", True))
+
+    def _create(self, blueprint: Blueprint) -> None:
+        self.settings = container_settings(blueprint, self._client.info())
+        create: Any = self._client.create_container_from_config
+        self.id = create(self.settings, self.id)["Id"]
 
     def _greet(self, blueprint: Blueprint, env: Mapping[str, str]) -> None:
         try:
@@ -96,7 +105,7 @@ class Container:
 
     def run(self, command: Command, supervisor: Supervisor) -> Finished:
         """Run a command. Unless it is a background job, none of its processes is left afterwards."""
-        job = Job(self.channel, command, supervisor, self._workspace)
+        job = Job(self.channel, command, supervisor)
         self._grace_seconds = command.grace_seconds
         try:
             plain = None
@@ -117,12 +126,12 @@ class Container:
             self.close()  # Nothing of the command may still be writing when the caller looks at its work.
             raise
 
-    def _which(self, name: str, command: Command) -> _Found | None:
+    def _which(self, name: str, command: Command) -> _Located | None:
         key = name, command.env.get("PATH")
         if key in self._found:
             return self._found[key]
         reply, _ = self.channel.request("which", name=name, PATH=key[1])
-        found = msgspec.convert(reply, _Found) if reply.get("program") else None
+        found = msgspec.convert(reply, _Located) if reply.get("program") else None
         if found and found.lasting:
             self._found[key] = found
         return found
@@ -137,30 +146,13 @@ class Container:
             if job.attended:
                 job.stop("interrupt")
 
-    @contextmanager
-    def frozen(self) -> Iterator[None]:
-        """Hold every process still. A container that cannot be frozen is killed."""
-        self._freezes += 1
-        try:
-            if self._freezes == 1:
-                self._request_or_kill("freeze")
-            yield
-        finally:
-            self._freezes -= 1
-            if not self._freezes:
-                self._request_or_kill("thaw")
-
-    def _request_or_kill(self, op: str) -> None:
-        try:
-            self.channel.request(op)
-        except (RunnerError, ContainerLost):
-            self.kill("its processes could not be held still")
-
-    def kill(self, reason: str) -> None:
-        """End it at once, from any thread. A command with a grace period gets its interrupt instead."""
-        self.channel.close(reason)
-        if not (self._jobs and self._grace_seconds):
-            self._remove()
+    def end_jobs(self) -> None:
+        """Return once no command runs in it, or after a few seconds."""
+        for job in list(self._jobs.values()):
+            job.stop("interrupt")
+        deadline = time.monotonic() + _ENDING_SECONDS
+        while self.busy and time.monotonic() < deadline:
+            time.sleep(0.002)
 
     def _remove(self) -> None:
         with suppress(OSError):
@@ -168,7 +160,9 @@ class Container:
 
     def close(self) -> None:
         """Return once it is removed, or once the engine has stopped answering."""
-        self.kill("it was closed")
+        self.channel.close("it was closed")
+        if not (self._jobs and self._grace_seconds):  # Such a command gets its interrupt instead.
+            self._remove()
         with suppress(OSError):
             self._client.wait(
                 self.id, timeout=int(self._grace_seconds) + _REMOVAL_SECONDS, condition="removed"

@@ -35,7 +35,7 @@ def connect() -> APIClient:
         client = docker.from_env().api
     if not client.base_url.startswith(("http+docker://localhost", "http://")):
         raise SandboxError(
-            f"The engine at {client.base_url} cannot mount a folder of this machine. "
+            f"The engine at {client.base_url} is reached over SSH or TLS, which executor cannot use. "
             "Choose a local one with DOCKER_HOST or `docker context use`."
         )
     return client

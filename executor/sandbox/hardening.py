@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from executor.sandbox.types import WORKSPACE, Blueprint, Mount
+from executor.paths import WORKSPACE
+from executor.sandbox.types import Blueprint, Mount
 
 LABEL = "executor.sandbox"
 
@@ -33,11 +34,11 @@ def hosts_mount(state_dir: str) -> Mount:
     if not path.exists() or path.read_text() != _HOSTS:
         path.write_text(_HOSTS)
         path.chmod(0o644)
-    return Mount("/etc/hosts", str(path), "read_only")
+    return Mount("/etc/hosts", str(path))
 
 
 def container_user(workspace_owner: tuple[int, int], controller: tuple[int, int], rootless: bool) -> str:
-    """Who the container runs as, so that new files belong to the workspace's owner."""
+    """Who the container runs as, so that it can read in `mounts` what the workspace's owner can."""
     if rootless:
         return "0:0"  # The engine maps its uid 0 to the user who runs it.
     # Only root may act as somebody else.
@@ -48,9 +49,8 @@ def container_user(workspace_owner: tuple[int, int], controller: tuple[int, int]
 def container_settings(blueprint: Blueprint, engine: Mapping[str, Any]) -> dict[str, Any]:
     """The body of the create request. `engine` is what `docker info` says."""
     features = " ".join(engine.get("SecurityOptions") or ())
-    owner = os.stat(blueprint.workspace)
     rootless = "name=rootless" in features or bool(engine.get("Rootless"))
-    user = container_user((owner.st_uid, owner.st_gid), (os.getuid(), os.getgid()), rootless)
+    user = container_user(blueprint.owner, (os.getuid(), os.getgid()), rootless)
     # The engine refuses a CPU limit that it cannot enforce, where it only drops the others.
     cpus = min(blueprint.cpus, engine["NCPU"]) if engine.get("CpuCfsQuota") else 0
     return {
@@ -61,10 +61,10 @@ def container_settings(blueprint: Blueprint, engine: Mapping[str, Any]) -> dict[
         "User": user,
         "Hostname": "sandbox",
         # NetworkMode alone isolates it. This also skips the engine's network set-up, half of a start.
-        "NetworkDisabled": True,
+        "NetworkDisabled": any(mount.target == "/etc/hosts" for mount in blueprint.mounts),
         "WorkingDir": WORKSPACE,
         "Env": [f"{name}={value}" for name, value in _VARIABLES.items()],
-        "Labels": {LABEL: "1", **blueprint.labels},
+        "Labels": {LABEL: "1", "executor.run": blueprint.run_id},
         # The runner's stdin closes when the controller goes, however it goes; the runner then exits.
         "OpenStdin": True,
         "StdinOnce": True,
@@ -78,6 +78,7 @@ def container_settings(blueprint: Blueprint, engine: Mapping[str, Any]) -> dict[
             "UsernsMode": "host" if "name=userns" in features else "",
             "ReadonlyRootfs": True,
             "NetworkMode": "none",
+            "ExtraHosts": ["sandbox:127.0.0.1"],
             "IpcMode": "private",
             "LogConfig": {"Type": "none"},
             "Memory": blueprint.memory,
@@ -85,16 +86,17 @@ def container_settings(blueprint: Blueprint, engine: Mapping[str, Any]) -> dict[
             "NanoCpus": int(cpus * 1e9),
             "PidsLimit": blueprint.processes,
             "Ulimits": [{"Name": "core", "Soft": 0, "Hard": 0}],
-            "Tmpfs": {"/tmp": f"exec,mode=1777,size={blueprint.tmp}"}
-            | {
-                mount.target: f"exec,mode=1777,size={blueprint.tmp},{'rw' if mount.mode == 'write' else 'ro'}"
-                for mount in blueprint.mounts
-                if mount.source is None
-            },
-            "Mounts": [_bind(mount) for mount in blueprint.mounts if mount.source is not None],
+            "Tmpfs": {"/tmp": f"exec,mode=1777,size={blueprint.tmp}"},
+            "Mounts": [
+                volume_mount(blueprint.volume),
+                *(
+                    {"Type": "bind", "Source": m.source, "Target": m.target, "ReadOnly": True}
+                    for m in blueprint.mounts
+                ),
+            ],
         },
     }
 
 
-def _bind(mount: Mount) -> dict[str, Any]:
-    return {"Type": "bind", "Source": mount.source, "Target": mount.target, "ReadOnly": mount.mode != "write"}
+def volume_mount(name: str) -> dict[str, Any]:
+    return {"Type": "volume", "Source": name, "Target": WORKSPACE, "VolumeOptions": {"NoCopy": True}}

@@ -1,6 +1,5 @@
 """One command in a container: its clock, and the questions it raises while it runs."""
 
-import shutil
 import threading
 import time
 from collections.abc import Callable
@@ -14,10 +13,10 @@ from executor.sandbox.channel import Channel, Fields, RunnerError
 from executor.sandbox.types import Command, Finished, Supervisor
 
 _TICK_SECONDS = 0.1
+_SUPERVISOR_TICK_SECONDS = 0.25
 _KILL_SECONDS = 10  # A command that outlasts its kill by this long takes the container with it.
-_DISK_RESERVE_BYTES = 512 << 20  # Room for a tick of writing, then for the transcript and an undo.
 
-Reason = Literal["timeout", "interrupt", "disk"]
+Reason = Literal["timeout", "interrupt"]
 _Question = Callable[[bool], None]
 """Takes whether somebody is waiting for this job, and so can be asked."""
 
@@ -28,24 +27,24 @@ class Exit(msgspec.Struct):
     skipped: int = 0
     out_of_memory: bool = False
     left_processes: bool = False
+    filled_disk: bool = False
     error: str | None = None
 
 
 class Job:
-    def __init__(self, channel: Channel, command: Command, supervisor: Supervisor, workspace: str) -> None:
+    def __init__(self, channel: Channel, command: Command, supervisor: Supervisor) -> None:
         self.id = next(channel.ids)
         self.attended = True
         self._channel = channel
         self._command = command
         self._supervisor = supervisor
-        self._workspace = workspace
         self._events: SimpleQueue[tuple[Exit, bytes] | _Question | BaseException] = SimpleQueue()
         self._leaving = threading.Lock()
         self._pid: int | None = None
         self._stopped: Reason | None = None
         self._failure: BaseException | None = None
-        self._free_bytes = 0
         self._deadline = time.monotonic() + command.seconds
+        self._next_tick = time.monotonic() + _SUPERVISOR_TICK_SECONDS
 
     def run(self, plain: Fields | None = None) -> Finished:
         """`plain` is a judged program for the runner to start in place of a shell."""
@@ -141,11 +140,12 @@ class Job:
             except Empty:
                 if self._channel.lost:
                     raise self._channel.error() from None
-                self._watch_disk()
             else:
                 if isinstance(event, tuple):
                     return self._finished(*event)
                 self._handle(event)
+            if time.monotonic() > self._next_tick and not self._failure:
+                self._tick()
             if time.monotonic() < self._deadline:
                 continue
             if self._stopped:
@@ -166,11 +166,13 @@ class Job:
             self.stop("interrupt")
         self._deadline += time.monotonic() - paused
 
-    def _watch_disk(self) -> None:
-        before, self._free_bytes = self._free_bytes, shutil.disk_usage(self._workspace).free
-        # Stop once the next ticks at this rate would use up what is left.
-        if self._free_bytes < min(_DISK_RESERVE_BYTES, 4 * (before - self._free_bytes)):
-            self.stop("disk")
+    def _tick(self) -> None:
+        try:
+            self._supervisor.tick()
+        except Exception as error:
+            self._failure = error
+            self.stop("interrupt")
+        self._next_tick = time.monotonic() + _SUPERVISOR_TICK_SECONDS
 
     def _finished(self, exit: Exit, output: bytes) -> Finished:
         if exit.error is not None:
@@ -180,7 +182,7 @@ class Job:
             output[: exit.head_bytes],
             output[exit.head_bytes :],
             exit.skipped,
-            self._stopped,
+            "disk" if exit.filled_disk else self._stopped,
             exit.out_of_memory,
             exit.left_processes,
         )

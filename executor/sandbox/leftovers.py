@@ -1,31 +1,28 @@
 """Removes containers that never started. A running one removes itself when its controller goes."""
 
-from __future__ import annotations
-
 import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+from docker import APIClient
 
 from executor.sandbox.engine import connect
 from executor.sandbox.hardening import LABEL
 
-if TYPE_CHECKING:
-    from docker import APIClient
-
-_ABANDONED_SECONDS = 120
+_ABANDONED_SECONDS = 900  # Longer than Terraform is given to save its state, while one may wait for that.
 _CREATE_SECONDS = 10
 
 
 @contextmanager
-def removed_if_killed(scratch: Path) -> Iterator[None]:
-    """Have a process remove this folder and the container named like it, should ours die in the block."""
-    janitor = subprocess.Popen(
-        ["/bin/sh", "-c", 'read -r _ || exec "$@"', "sh", sys.executable, "-m", __name__, scratch],
+def janitor(module: str, path: Path, keeps_open: Sequence[int] = ()) -> Iterator[None]:
+    """Have a process run `module` on `path`, should ours die in the block."""
+    process = subprocess.Popen(
+        ["/bin/sh", "-c", 'read -r _ || exec "$@"', "sh", sys.executable, "-m", module, path],
+        pass_fds=keeps_open,
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
@@ -35,7 +32,7 @@ def removed_if_killed(scratch: Path) -> Iterator[None]:
     try:
         yield
     finally:
-        janitor.communicate(b"\n")
+        process.communicate(b"\n")
 
 
 def sweep(client: APIClient) -> None:

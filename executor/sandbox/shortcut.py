@@ -23,7 +23,7 @@ class Shortcut:
         folder.parent.mkdir(mode=0o700, exist_ok=True)
         folder.mkdir()
         self._folder = str(folder)
-        self.mount = Mount("/opt/executor/shortcut", self._folder, "read_only")
+        self.mount = Mount("/opt/executor/shortcut", self._folder)
         self._listener = socket.socket(socket.AF_UNIX)
         self._listening = False
         os.chmod(self._folder, 0o755)

@@ -8,8 +8,6 @@ from msgspec import Struct
 from executor.errors import SandboxError
 from executor.launch import Launch
 
-WORKSPACE = "/workspace"
-
 
 class ContainerLost(SandboxError):
     """The container went away. Another can be started."""
@@ -18,26 +16,27 @@ class ContainerLost(SandboxError):
 class Mount(Struct, frozen=True):
     target: str
     """An absolute path in the container."""
-    source: str | None
-    """A path on the host; None is an empty folder in memory."""
-    mode: Literal["write", "read_only"]
+    source: str
+    """A path on the host. No container can write there."""
 
 
 class Blueprint(Struct, frozen=True, kw_only=True):
     """What a container is made from. Sizes are in bytes."""
 
     image: str
-    workspace: str
-    """The folder on the host whose owner the container runs as."""
+    owner: tuple[int, int]
+    """The user and group of the workspace on the host."""
+    volume: str
+    """Mounted at /workspace."""
     state_dir: str
-    """A private folder on the host that the engine can mount from."""
+    """A private folder on the host, which the engine may be able to mount from."""
     mounts: tuple[Mount, ...]
     memory: int
     cpus: float
     processes: int
     tmp: int
     exec_gate: bool
-    labels: Mapping[str, str] = {}
+    run_id: str = ""
 
 
 class Command(Struct, frozen=True):
@@ -79,3 +78,24 @@ class Supervisor(Protocol):
 
     def serve(self, request: bytes) -> bytes:
         """Answer an untrusted request from a thin command such as `terraform`. The clock is paused."""
+
+    def tick(self) -> None:
+        """Called a few times a second while a command is waited for."""
+
+
+class Unattended(Struct):
+    """Gives every program the same answer, and serves nothing."""
+
+    allows: bool
+
+    def screen(self, launch: Launch) -> bool:
+        return self.allows
+
+    def decide(self, launch: Launch, attended: bool) -> bool:
+        return self.allows
+
+    def serve(self, request: bytes) -> bytes:
+        return b""
+
+    def tick(self) -> None:
+        pass

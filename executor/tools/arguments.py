@@ -1,6 +1,5 @@
 """Turns a call's raw arguments into a tool, or says what is wrong with them."""
 
-from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -8,7 +7,6 @@ import msgspec
 from executor.tools.base import Tool, ToolError
 
 MAX_BYTES = 16 << 20
-_MAX_DEPTH = 32
 
 
 def as_json(arguments: dict[str, Any]) -> dict[str, Any]:
@@ -22,17 +20,6 @@ def as_json(arguments: dict[str, Any]) -> dict[str, Any]:
         raise ToolError(
             f"The arguments must be a JSON object of valid Unicode ({type(error).__name__})."
         ) from None
-
-
-def map_text(value: Any, change: Callable[[str], Any], depth: int = 0) -> Any:
-    """`value` with `change` applied to every string in it."""
-    if isinstance(value, str):
-        return change(value)
-    if depth > _MAX_DEPTH:
-        raise ToolError(f"The arguments are nested more than {_MAX_DEPTH} deep.")
-    if isinstance(value, dict):
-        return {change(key): map_text(inner, change, depth + 1) for key, inner in value.items()}
-    return [map_text(inner, change, depth + 1) for inner in value] if isinstance(value, list) else value
 
 
 def build(tool: type[Tool], arguments: dict[str, Any]) -> Tool:

@@ -1,15 +1,12 @@
 """A question for the person at the terminal."""
 
-from __future__ import annotations
+from collections.abc import Callable
 
-from typing import TYPE_CHECKING
-
+from executor.policy import Policy
 from executor.policy.decision import Decision
-from executor.tools.base import Outcome, Tool, ToolError
-
-if TYPE_CHECKING:
-    from executor.policy import Policy
-    from executor.tools.call import Call
+from executor.sandbox.output import Outcome
+from executor.tools.base import Tool, ToolError
+from executor.tools.call import Call
 
 
 class AskUser(Tool):
@@ -17,13 +14,14 @@ class AskUser(Tool):
 
     tool_name = "ask_user"
     role = None
+    uses = "person"
 
     question: str
 
     def judge(self, policy: Policy) -> Decision:
         return Decision("allow", "ask_user")
 
-    def run(self, call: Call) -> Outcome:
-        if call.run.ask is None:
+    def run(self, call: Call, ask: Callable[[str], str] | None) -> Outcome:
+        if ask is None:
             raise ToolError("Nobody is here to answer. Decide for yourself, and say what you assumed.")
-        return Outcome(call.run.ask(call.mask(self.question)) or "The user gave no answer.")
+        return Outcome(ask(call.mask(self.question)) or "The user gave no answer.")

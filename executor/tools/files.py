@@ -1,32 +1,33 @@
-"""The file tools. They act in the container, so its mounts bind them as they bind the shell."""
-
-from __future__ import annotations
+"""The file tools. They act in the container, so their changes are judged as the shell's are."""
 
 import errno
 import os
 import posixpath
 import re
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from msgspec import Meta
 
+from executor.policy import Policy
 from executor.policy.decision import Decision, strictest
+from executor.sandbox.output import Outcome
 from executor.text import one_line
 from executor.tools import edits, paths
 from executor.tools.arguments import MAX_BYTES
-from executor.tools.base import Outcome, Tool, ToolError
-from executor.tools.paths import FileError, absolute, operate, shown
-
-if TYPE_CHECKING:
-    from executor.policy import Policy
-    from executor.tools.call import Call
+from executor.tools.base import Tool, ToolError
+from executor.tools.call import Call
+from executor.tools.paths import FileError, SeenFiles, absolute, operate, shown
 
 _MAX_LISTED = 200
 # Read on both sides of a range, since a secret of many lines, such as a private key, is known as a whole.
 _BYTES_AROUND = 1 << 14
 
 
-class ReadFile(Tool):
+class _FileTool(Tool):
+    uses = "seen files"
+
+
+class ReadFile(_FileTool):
     """Read a text file."""
 
     tool_name = "read_file"
@@ -38,13 +39,13 @@ class ReadFile(Tool):
     def judge(self, policy: Policy) -> Decision:
         return paths.judge(policy, self.path, "read")
 
-    def run(self, call: Call) -> Outcome:
+    def run(self, call: Call, seen: SeenFiles) -> Outcome:
         first, limit = max(self.start_line, 1), call.policy.limits.output_bytes
         if 0 < self.end_line < first:
             raise ToolError("end_line is before start_line.")
         window = {"skip_lines": first - 1, "max_bytes": limit + _BYTES_AROUND, "before": _BYTES_AROUND}
-        file, data = operate(call, "read", "read", self.path, b"", **window)
-        call.run.versions[file["path"]] = file["version"]
+        file, data = operate(call, "read", "read", self.path, b"", None, **window)
+        seen.versions[file["path"]] = file["version"]
         if b"\0" in data[:8192]:
             raise ToolError(f"{self.path} is binary or UTF-16 ({file['size']:,} bytes). Use bash on it.")
         if first > max(file["lines"], 1):
@@ -65,7 +66,9 @@ class ReadFile(Tool):
         return Outcome(text, partial=True, note=note)
 
 
-class _WritingTool(Tool):
+class _WritingTool(_FileTool):
+    reports_a_change = True
+
     path: str
 
     @classmethod
@@ -82,11 +85,11 @@ class _WritingTool(Tool):
             raise ToolError(f"{self.path} is over {MAX_BYTES >> 20} MiB. Change it with bash.")
         return data.decode(errors="surrogateescape"), file["version"]
 
-    def _save(self, call: Call, text: str, loaded: str | None = None) -> bool:
+    def _save(self, call: Call, seen: SeenFiles, text: str, loaded: str | None = None) -> bool:
         """Write unless the file has changed since it was loaded or the agent saw it. True if it is new."""
         data = text.encode(errors="surrogateescape")
-        file, _ = operate(call, "write", "write", self.path, data, loaded=loaded)
-        call.run.versions[file["path"]] = file["version"]
+        file, _ = operate(call, "write", "write", self.path, data, seen, loaded=loaded)
+        seen.versions[file["path"]] = file["version"]
         return bool(file["created"])
 
 
@@ -98,7 +101,7 @@ class WriteFile(_WritingTool):
 
     content: str
 
-    def run(self, call: Call) -> Outcome:
+    def run(self, call: Call, seen: SeenFiles) -> Outcome:
         if self.path.endswith("/"):
             raise ToolError(f"{self.path} names a folder. Add the file's name; its folders are made for you.")
         current, version = "", None
@@ -108,7 +111,7 @@ class WriteFile(_WritingTool):
             except FileError as error:
                 if error.errno != errno.ENOENT:
                     raise
-        created = self._save(call, call.run.secrets.restore(self.content, current), version)
+        created = self._save(call, seen, call.secrets.restore(self.content, current), version)
         size = len(self.content.encode())
         return Outcome(f"{'Created' if created else 'Replaced'} {shown(absolute(self.path))} ({size} bytes).")
 
@@ -123,14 +126,14 @@ class EditFile(_WritingTool):
     new: str
     replace_all: bool = False
 
-    def run(self, call: Call) -> Outcome:
+    def run(self, call: Call, seen: SeenFiles) -> Outcome:
         text, version = self._load(call)
-        old, new = (call.run.secrets.restore(part, text) for part in (self.old, self.new))
+        old, new = (call.secrets.restore(part, text) for part in (self.old, self.new))
         # Matched first on what the model may see, or hits and misses would spell a secret out.
         visible = call.mask(text).encode(errors="replace").decode()
         edits.replace(visible, self.old, self.new, self.replace_all)
         edited, lines = edits.replace(text, old, new, self.replace_all)
-        self._save(call, edited, version)
+        self._save(call, seen, edited, version)
         where = f"at line {lines[0]}" if len(lines) == 1 else f"in {len(lines)} places"
         return Outcome(f"Edited {shown(absolute(self.path))} {where}.")
 
@@ -147,7 +150,7 @@ class RenameFile(_WritingTool):
         source = super().judge(policy)
         return strictest([source, paths.judge(policy, self._target(), "write")], source)
 
-    def run(self, call: Call) -> Outcome:
+    def run(self, call: Call, seen: SeenFiles) -> Outcome:
         source, target = absolute(self.path), self._target()
         try:
             operate(call, "rename", "write", source, new_path=target, overwrite=self.overwrite)
@@ -165,7 +168,7 @@ class RenameFile(_WritingTool):
         return absolute(self.new_path + posixpath.basename(absolute(self.path)) * into)
 
 
-class ListFiles(Tool):
+class ListFiles(_FileTool):
     """List the files in a folder and its subfolders."""
 
     tool_name = "list_files"
@@ -175,9 +178,9 @@ class ListFiles(Tool):
     def judge(self, policy: Policy) -> Decision:
         return paths.judge(policy, self.path or ".", "read")
 
-    def run(self, call: Call) -> Outcome:
+    def run(self, call: Call, seen: SeenFiles) -> Outcome:
         bounds = {"depth": 32, "max_entries": _MAX_LISTED, "skip": paths.BULKY_FOLDERS}
-        listing, _ = operate(call, "list", "read", self.path or ".", b"", **bounds)
+        listing, _ = operate(call, "list", "read", self.path or ".", b"", None, **bounds)
         names = [shown(posixpath.join(listing["path"], name)) for name in sorted(listing["names"])]
         text = "".join(
             f"{one_line(name)}\n" for name in names if call.policy.check_path(name, "read").verdict == "allow"
@@ -186,7 +189,7 @@ class ListFiles(Tool):
         return Outcome(text or "The folder is empty.", partial=bool(note), note=note)
 
 
-class MakeTempDir(Tool):
+class MakeTempDir(_FileTool):
     """Make a scratch folder outside the workspace and return its path. It lasts for this run."""
 
     tool_name = "make_temp_dir"
@@ -198,6 +201,6 @@ class MakeTempDir(Tool):
             raise ToolError("A prefix is up to 60 letters, digits, dots, dashes and underscores.")
         return paths.judge(policy, f"/tmp/{self.prefix}0", "write")
 
-    def run(self, call: Call) -> Outcome:
+    def run(self, call: Call, seen: SeenFiles) -> Outcome:
         folder, _ = operate(call, "make_folder", "write", f"/tmp/{self.prefix}{os.urandom(4).hex()}")
         return Outcome(folder["path"])

@@ -1,21 +1,17 @@
 """Fetching a page. The container's curl does it, so each redirect meets the proxy like any request."""
 
-from __future__ import annotations
-
 import shlex
-from typing import TYPE_CHECKING
 
 import msgspec
 
+from executor.network.target import parse_url
+from executor.policy import Policy
 from executor.policy.decision import Decision
-from executor.sandbox.egress.target import parse_url
-from executor.tools.base import Outcome, Tool, ToolError
-from executor.tools.bash import outcome_of
+from executor.sandbox.output import Outcome, outcome_of
+from executor.tools.base import Tool, ToolError
+from executor.tools.call import Call
 from executor.tools.own_programs import only
-
-if TYPE_CHECKING:
-    from executor.policy import Policy
-    from executor.tools.call import Call
+from executor.tools.supervisor import execute
 
 _OPTIONS = (
     "--disable --silent --globoff --compressed --location --max-redirs 10 --proto =http,https --noproxy '' "
@@ -68,20 +64,20 @@ class HttpGet(Tool):
             raise ToolError("Bad URL: it holds a control character. Percent-encode it.")
         return policy.check_host(target.host, target.port, "bash")
 
-    def run(self, call: Call) -> Outcome:
+    def run(self, call: Call, nothing: None) -> Outcome:
         limit, seconds = call.policy.limits.output_bytes * 3 // 4, call.policy.limits.command_seconds
         url = shlex.quote(self.url.replace(" ", "%20"))
         fetch = f"curl {_OPTIONS} --max-time {min(seconds, _SECONDS)} --url {url} | head -c {limit + 1}"
         # The body, a NUL, then curl's report.
         script = f"""PATH=/usr/bin:/bin; exec 3>&1; printf '\\0%s' "$({{ {fetch} >&3; }} 2>&1)" """
-        finished = call.execute(
-            script, seconds + 1, keep_bytes=limit + _REPORT_BYTES, check=only("curl", "head")
+        finished = execute(
+            call, script, seconds + 1, keep_bytes=limit + _REPORT_BYTES, check=only("curl", "head")
         )
         body, _, written = (finished.head + finished.tail).rpartition(b"\0")
         try:
             report = msgspec.json.decode(written.decode(errors="replace"), type=_Report)
         except msgspec.DecodeError:
-            return msgspec.structs.replace(outcome_of(finished, call.policy, seconds), ok=False)
+            return msgspec.structs.replace(outcome_of(finished, call.policy.limits.memory, seconds), ok=False)
         if call.denied and (report.exitcode or report.response_code == 403):
             raise ToolError(f"Refused: {call.denied[-1]}")
         if report.exitcode not in (0, _CUT_BY_HEAD):
@@ -92,7 +88,7 @@ class HttpGet(Tool):
         if "\0" in text:
             outcome.note = "The body is binary and is not shown."
         elif len(body) > limit:
-            outcome.output += call.run.secrets.mask_cut(text, "")[0]
+            outcome.output += call.secrets.mask_cut(text, "")[0]
             outcome.partial, outcome.note = True, f"The body was cut after {limit:,} bytes."
         else:
             outcome.output += text

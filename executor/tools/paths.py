@@ -1,20 +1,18 @@
 """How the file tools reach a path: judged as named, and again wherever a link leads."""
 
-from __future__ import annotations
-
 import errno
 import posixpath
+from collections.abc import Iterable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
+from executor.checkpoints.entry import Change
+from executor.paths import WORKSPACE
+from executor.policy import Policy
 from executor.policy.decision import Decision
 from executor.sandbox.channel import Fields, RunnerError
-from executor.sandbox.types import WORKSPACE
 from executor.tools.base import ToolError
-
-if TYPE_CHECKING:
-    from executor.policy import Policy
-    from executor.tools.call import Call
+from executor.tools.call import Call
 
 Use = Literal["read", "write"]
 
@@ -29,8 +27,22 @@ _CAUSES: dict[int | None, str] = {
     errno.ENOTDIR: "is not a folder, or leads through something that is not one.",
     errno.ESTALE: "has changed since you read it. Read it again, then make your change.",
     errno.EXDEV: "is on another mount than its new place. Use mv in bash.",
-    errno.EBUSY: "is, or holds, a protected file, so it cannot be moved or replaced.",
 }
+
+
+class SeenFiles:
+    def __init__(self) -> None:
+        self.versions: dict[str, str] = {}
+        """By container path, the key of each file's content as the agent last saw it."""
+
+    def follow(self, changes: Iterable[Change]) -> None:
+        """A change that the agent made to the version it saw is no reason to refuse its next write."""
+        for change in changes:
+            path = f"{WORKSPACE}/{change.path}"
+            if change.before and self.versions.get(path) == (change.before.content or b"").hex():
+                del self.versions[path]
+                if change.after:
+                    self.versions[path] = (change.after.content or b"").hex()
 
 
 def absolute(path: str) -> str:
@@ -51,14 +63,14 @@ def judge(policy: Policy, path: str, use: Use) -> Decision:
 
 
 def operate(
-    call: Call, op: str, use: Use, path: str, body: bytes = b"", **fields: Any
+    call: Call, op: str, use: Use, path: str, body: bytes = b"", seen: SeenFiles | None = None, **fields: Any
 ) -> tuple[Fields, bytes]:
     """Have the runner do `op`. The reply's `path` is the real path that it was done on."""
     fields["path"] = absolute(path)
     for _ in range(_MAX_LINKS):
         try:
-            seen = call.run.versions.get(fields["path"])
-            reply, data = call.container.channel.request(op, body, seen=seen, **fields)
+            version = seen.versions.get(fields["path"]) if seen else None
+            reply, data = call.container.channel.request(op, body, seen=version, **fields)
         except RunnerError as error:
             raise FileError(call, fields["path"], error) from None
         if "link" not in reply:

@@ -1,23 +1,38 @@
-"""Judges and records each program that a command starts."""
-
-from __future__ import annotations
+"""Runs a command, and judges and records each program that it starts."""
 
 import shlex
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Mapping
 
 from msgspec.structs import replace
 
 from executor.launch import Launch, Program
+from executor.policy import LaunchDecision
+from executor.sandbox.types import Command, Finished
+from executor.tools.call import Call
 from executor.transcript.events import ProgramJudged
 
-if TYPE_CHECKING:
-    from executor.policy import LaunchDecision
-    from executor.tools.call import Call
-
-CheckLaunch = Callable[[Launch, "LaunchDecision | None"], "LaunchDecision"]
+CheckLaunch = Callable[[Launch, LaunchDecision | None], LaunchDecision]
 
 _SHOWN_CHARACTERS = 200
+
+
+def execute(
+    call: Call,
+    script: str,
+    seconds: float,
+    *,
+    env: Mapping[str, str] | None = None,
+    keep_bytes: int | None = None,
+    grace_seconds: float = 0,
+    log: str | None = None,
+    check: CheckLaunch | None = None,
+) -> Finished:
+    """Run a script in the call's container, with `check`, or else the policy, at the exec gate."""
+    keep_bytes = keep_bytes or call.policy.limits.output_bytes
+    command = Command(script, seconds, keep_bytes, call.env | dict(env or {}), grace_seconds, log)
+    finished = call.container.run(command, GateSupervisor(call, check or call.policy.check_launch))
+    call.interrupted |= finished.stopped == "interrupt"
+    return finished
 
 
 class GateSupervisor:
@@ -45,7 +60,10 @@ class GateSupervisor:
         return self._conclude(launch, judged, approval.approved, f" Not approved. {approval.message}")
 
     def serve(self, request: bytes) -> bytes:
-        return self._call.serve(request, self._call)
+        return self._call.serve(request)
+
+    def tick(self) -> None:
+        self._call.collect(final=False)
 
     def _conclude(self, launch: Launch, judged: LaunchDecision, starts: bool, answer: str = "") -> bool:
         call, decision = self._call, judged.decision

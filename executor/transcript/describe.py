@@ -13,7 +13,7 @@ Tone = Literal["plain", "good", "warn", "bad"]
 _VERDICT_TONES: dict[str, Tone] = {"allow": "good", "ask": "warn", "deny": "bad"}
 
 
-class Entry(Struct, frozen=True):
+class Description(Struct, frozen=True):
     label: str
     title: str
     status: str = ""
@@ -23,7 +23,7 @@ class Entry(Struct, frozen=True):
     body: str = ""
 
 
-def describe(event: e.Event) -> Entry:
+def describe(event: e.Event) -> Description:
     match event:
         case e.CallRequested():
             return _call(event)
@@ -31,7 +31,7 @@ def describe(event: e.Event) -> Entry:
             status = "started" if event.started else "stopped"
             title = shlex.join((event.path, *event.argv[1:]))
             via = f"through {', '.join(event.interpreters)}" if event.interpreters else ""
-            return Entry(
+            return Description(
                 "program", title, status, "plain" if event.started else "bad", _note(event.rule, via)
             )
         case e.CallFinished():
@@ -39,35 +39,37 @@ def describe(event: e.Event) -> Entry:
         case e.Message():
             calls = (f"{call.name} {_json(call.arguments)}" for call in event.tool_calls)
             thinking = event.thinking and f"(thinking) {event.thinking}"
-            return Entry("message", event.role, body=_join([thinking, event.content, *calls], "\n"))
+            return Description("message", event.role, body=_join([thinking, event.content, *calls], "\n"))
         case e.FileChanged():
             title = event.path + (f" -> {event.link_target}" if event.link_target else "")
-            return Entry("file", title, event.change, body=event.diff)
+            return Description("file", title, event.change, body=event.diff)
         case e.ApprovalAnswered():
             status = "approved" if event.approved else "declined"
             note = _join(
                 [f"by {event.approver}", "for the run" if event.scope == "run" else "", event.message]
             )
-            return Entry("approval", event.subject, status, "warn" if event.approved else "bad", note)
+            return Description("approval", event.subject, status, "warn" if event.approved else "bad", note)
         case e.ConnectionJudged():
             title = f"{event.host}:{event.port}" + (f" ({event.address})" if event.address else "")
             note = _note(event.rule, event.reason)
-            return Entry("connect", title, event.verdict, _VERDICT_TONES[event.verdict], note)
+            return Description("connect", title, event.verdict, _VERDICT_TONES[event.verdict], note)
         case e.ConnectionClosed():
-            return Entry("closed", f"{event.bytes_sent:,} bytes sent, {event.bytes_received:,} received")
+            return Description(
+                "closed", f"{event.bytes_sent:,} bytes sent, {event.bytes_received:,} received"
+            )
         case e.PlanJudged():
             title = f"{event.dir} ({event.terraform_workspace}): {count(len(event.changes), 'change')}"
             note = "applying" if event.applying else "not applied"
             changes = (f"{'+'.join(each.actions)} {each.address} [{each.verdict}]" for each in event.changes)
             body = _join([*changes, event.summary], "\n")
-            return Entry("plan", title, event.verdict, _VERDICT_TONES[event.verdict], note, body)
+            return Description("plan", title, event.verdict, _VERDICT_TONES[event.verdict], note, body)
         case e.Blocked():
-            return Entry("blocked", event.subject, "stopped", "bad", _note(event.rule, event.reason))
+            return Description("blocked", event.subject, "stopped", "bad", _note(event.rule, event.reason))
         case _:
             return _lifecycle(event)
 
 
-def _call(event: e.CallRequested) -> Entry:
+def _call(event: e.CallRequested) -> Description:
     main_name, main = event.main_argument()
     rest = {name: value for name, value in event.arguments.items() if name != main_name}
     body = "\n".join(
@@ -75,38 +77,40 @@ def _call(event: e.CallRequested) -> Entry:
     )
     rule = event.rule and event.rule + (f" ({event.origin})" if event.origin else "")
     note = _note(rule, event.reason, f"from call {event.parent}" if event.parent else "")
-    return Entry(event.tool, main, event.verdict, _VERDICT_TONES[event.verdict], note, body)
+    return Description(event.tool, main, event.verdict, _VERDICT_TONES[event.verdict], note, body)
 
 
-def _result(event: e.CallFinished) -> Entry:
+def _result(event: e.CallFinished) -> Description:
     status = "ok" if event.ok else "timed out" if event.timed_out else "failed"
     title = _join([f"exit {event.exit_code}" if event.exit_code else "", f"{event.seconds:.2f} s"])
     note = "output cut" if event.truncated else ""
-    return Entry("result", title, status, "good" if event.ok else "bad", note, event.output)
+    return Description("result", title, status, "good" if event.ok else "bad", note, event.output)
 
 
-def _lifecycle(event: e.Event) -> Entry:
+def _lifecycle(event: e.Event) -> Description:
     match event:
         case e.RunStarted():
             title = f"{event.workspace} under policy {event.policy_name}"
             note = _join([f"hash {event.policy_hash[:19]}", event.resumes and f"resumes {event.resumes}"])
             off = f"guards off: {', '.join(event.guards_off)}" if event.guards_off else ""
-            return Entry(
+            return Description(
                 "run", title, off, "bad" if off else "plain", note, "\n".join(_outline(event.policy))
             )
         case e.ContainerStarted():
             title = f"{event.role} from {event.image}"
-            return Entry(
+            return Description(
                 "container", title, note=event.image_digest, body="\n".join(_outline(event.settings))
             )
         case e.TaskStarted():
-            return Entry("task", event.task, note=_join([event.model, event.model_digest]))
+            return Description("task", event.task, note=_join([event.model, event.model_digest]))
         case e.TaskEnded():
             tone: Tone = "good" if event.status == "completed" else "warn"
-            return Entry("answer", event.answer, event.status, tone, count(event.steps, "step"))
+            return Description("answer", event.answer, event.status, tone, count(event.steps, "step"))
         case e.RunEnded():
-            return Entry("end", event.error, event.status, "plain" if event.status == "closed" else "warn")
-    return Entry(str(event.__struct_config__.tag), "")
+            return Description(
+                "end", event.error, event.status, "plain" if event.status == "closed" else "warn"
+            )
+    return Description(str(event.__struct_config__.tag), "")
 
 
 def count(number: int, noun: str) -> str:

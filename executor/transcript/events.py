@@ -57,6 +57,8 @@ class RunStarted(Event, tag="run_started"):
     resumes: str | None = None
     policy_source: str = ""
     """A shipped policy's name, or the file's absolute path."""
+    hold: bool = False
+    """Its changes were kept back from the workspace, for `executor apply`."""
 
 
 class ContainerStarted(Event, tag="container_started"):

@@ -1,13 +1,16 @@
 """Finds transcripts: this machine's by id, and anyone's by path."""
 
 import fcntl
+import itertools
 import os
 from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
 
 from executor.errors import TranscriptError
-from executor.transcript.events import NO_TIME
+from executor.paths import is_within
+from executor.text import path_text
+from executor.transcript.events import NO_TIME, RunStarted
 from executor.transcript.reader import Reading
 
 
@@ -25,11 +28,30 @@ def _started(path: Path) -> datetime:
     return first.time if first else NO_TIME
 
 
+def workspace_of(path: Path) -> str:
+    events = (event for _, event in itertools.islice(Reading(path).entries(), 2))
+    return next((event.workspace for event in events if isinstance(event, RunStarted)), "?")
+
+
+def _last_here(runs: list[Path]) -> Path:
+    """The latest run of the innermost workspace around the current folder, or else the latest of all."""
+    here, latest = path_text(os.getcwd()), dict[str, Path]()
+    for run in runs:
+        latest.setdefault(workspace := workspace_of(run), run)
+        if workspace == here:
+            break
+    project = max((workspace for workspace in latest if is_within(here, workspace)), key=len, default=None)
+    # `run -w infra` here, after a run on this whole folder, is still what `last` means.
+    return next(
+        run for workspace, run in latest.items() if project in (None, workspace) or is_within(workspace, here)
+    )
+
+
 def find_runs(state_dir: Path, reference: str, local_only: bool = False) -> list[Path]:
     """The transcripts that `last`, an id, a file, a folder or an id's prefix names, tried in that order."""
     if reference == "last":
         if runs := local_runs(state_dir):
-            return runs[:1]
+            return [_last_here(runs)]
         raise TranscriptError(f"No run is recorded in {state_dir} yet. Start one with `executor run`.")
     local = {path.stem: path for path in (state_dir / "runs").glob("*.jsonl")}
     if reference in local:

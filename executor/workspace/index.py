@@ -1,195 +1,167 @@
-"""The last known state of every path, and the scan that brings it up to date."""
+"""The last known state of every path, and the scan that brings it up to date. It reads no file."""
 
-import errno
 import os
 import stat
-import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Iterator
 
+from executor.checkpoints.entry import Entry, entry_of, is_folder
+from executor.checkpoints.tree import GONE, MAX_DEPTH, Place, Tree, open_folder, status
+from executor.checkpoints.writer import DRAFT_PREFIX
 from executor.errors import WorkspaceError
-from executor.workspace.entry import Change, Entry, child, is_folder, parent, same, upwards
-from executor.workspace.store import Store
-from executor.workspace.tree import Place, Tree, open_file, open_folder, status
+from executor.paths import child, is_dot_git, parent, upwards
 
-# A folder nested deeper is not listed. Each level of a scan holds a descriptor, and macOS allows 256.
-MAX_DEPTH = 100
-# How long two changes can share a timestamp: a clock tick, or two seconds where only seconds are stored.
-_TICK_NS = 20_000_000
-_SECOND_NS = 1_000_000_000
+Folders = dict[str, dict[str, Entry]]
+"""Each folder's entries by name."""
 
-
-class _IfPresent:
-    """Lets a path go, or become something else, while it is read. A later scan sees what it became."""
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
-        gone = (errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENXIO, errno.EINVAL)
-        return isinstance(error, OSError) and error.errno in gone
-
-
-_IF_PRESENT = _IfPresent()
+CACHES = ("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis")
+CACHE_TAG = "CACHEDIR.TAG"
 
 
 class Index:
     def __init__(
         self,
         tree: Tree,
-        store: Store,
-        keep: Callable[[str], bool],
+        known: Folders,
+        shadowed: Collection[str] = (),
         watch: Callable[[int, str], None] = lambda folder, path: None,
+        owner: tuple[int, int] | None = None,
     ) -> None:
-        """`keep` chooses the files whose content is stored. `watch` gets each folder before its listing."""
-        self._tree, self._store, self._keep, self._watch = tree, store, keep, watch
-        self.folders: dict[str, dict[str, Entry]] = {"": {}}
-        """Each folder's entries by name. The workspace's own entry is named "" in itself."""
-        self.unusual: set[str] = set()
+        """`watch` gets each folder before its listing. `owner` is whom a controller that is root acts for."""
+        self._tree, self._shadowed, self._watch, self._owner = tree, shadowed, watch, owner
+        self.folders: Folders = {"": {}} | {folder: dict(entries) for folder, entries in known.items()}
+        self.unusual = {
+            child(folder, name)
+            for folder, entries in known.items()
+            for name, entry in entries.items()
+            if entry.mode >> 12 != 8 or entry.links > 1
+            if self._is_unusual(entry)
+        }
+        """Links, files with several names, and what the owner may not read."""
         self.opaque: set[str] = set()
-        """Folders that are not looked into."""
-        self.touched: dict[str, Entry | None] = {}
-        """What the last refresh replaced, even if only a timestamp differs."""
+        """Caches, shadowed folders and git's own. They have no entry, and are not looked into."""
+        self._touched: dict[str, Entry | None] = {}
 
     def get(self, path: str) -> Entry | None:
         folder, _, name = path.rpartition("/")
         entries = self.folders.get(folder)
         return entries.get(name) if entries else None
 
-    def children(self, folder: str) -> list[tuple[str, Entry]]:
-        return [(child(folder, name), entry) for name, entry in self.folders.get(folder, {}).items() if name]
-
     def below(self, folder: str) -> Iterator[tuple[str, Entry]]:
-        for path, entry in self.children(folder):
-            yield path, entry
+        for name, entry in self.folders.get(folder, {}).items():
+            yield (path := child(folder, name)), entry
             if entry.is_folder:
                 yield from self.below(path)
 
-    def changed_at(self, change: Change) -> int:
-        """When a change was made. A deletion leaves its time on the nearest folder that remains."""
-        return next(entry.changed_at for path in upwards(change.path) if (entry := self.get(path)))
+    def owner_may_read(self, entry: Entry) -> bool:
+        if not self._owner or entry.uid == self._owner[0]:
+            return True
+        return bool(entry.mode & (stat.S_IRGRP if entry.gid == self._owner[1] else stat.S_IROTH))
 
-    def put(self, path: str, entry: Entry | None) -> None:
+    def refresh(self, hints: Iterable[str] | None) -> dict[str, Entry | None]:
+        """Look again at these paths and all below them, or at everything. Returns what was replaced."""
+        if hints is None:
+            self._visit_all([""])
+        else:
+            self._visit_all(parent(path) if path.endswith(CACHE_TAG) else path for path in hints)
+            self._visit_all(self._other_names())
+        touched, self._touched = self._touched, {}
+        return touched
+
+    def _is_unusual(self, entry: Entry) -> bool:
+        return entry.is_link or (entry.links > 1 and entry.is_file) or not self.owner_may_read(entry)
+
+    def _put(self, path: str, entry: Entry | None) -> None:
         folder, _, name = path.rpartition("/")
         if entry is not None and entry.is_folder:
             self.folders.setdefault(path, {})
         elif path in self.folders:
-            for inner, _entry in self.children(path):
-                self.put(inner, None)
+            for inner in list(self.folders[path]):
+                self._put(child(path, inner), None)
             del self.folders[path]
-        entries = self.folders.get(folder, {})
-        self.touched.setdefault(path, entries.get(name))
-        if entry is None:
-            entries.pop(name, None)
-        else:
+            self.opaque = {each for each in self.opaque if parent(each) != path}
+        entries = self.folders[folder]
+        self._touched.setdefault(path, entries.pop(name, None))
+        self.opaque.discard(path)
+        self.unusual.discard(path)
+        if entry is not None:
             entries[name] = entry
-        if entry is not None and entry.is_unusual:
-            self.unusual.add(path)
-        else:
-            self.unusual.discard(path)
-
-    def refresh(self, hints: Iterable[str] | None = None) -> list[Change]:
-        """Look again at these paths and all below them, or at everything."""
-        self.touched = {}
-        if hints is None:
-            self._visit_all([""])
-        else:
-            self._visit_all(hints)
-            self._visit_all(self._other_names())
-        changes = (Change(path, before, self.get(path)) for path, before in sorted(self.touched.items()))
-        return [change for change in changes if not same(change.before, change.after)]
-
-    def peek(self, path: str) -> Entry | None:
-        """One path as it is on the disk now. A folder is not looked into."""
-        with _IF_PRESENT, self._tree.locate(path) as place:
-            return self._read(place, path, status(place))
-        return None
-
-    def still_is(self, path: str, entry: Entry | None) -> bool:
-        """A quick check that nobody has written to a path since `peek`."""
-        with _IF_PRESENT, self._tree.locate(path) as place:
-            now = status(place)
-            if entry is None or entry.is_folder:
-                return entry is not None and stat.S_ISDIR(now.st_mode)
-            return (now.st_ino, now.st_mtime_ns, now.st_size) == (entry.inode, entry.mtime, entry.size)
-        return entry is None
+            if self._is_unusual(entry):
+                self.unusual.add(path)
 
     def _other_names(self) -> list[str]:
         """A write through one name of a file changes its other names too, and no hint says so."""
-        seen = [entry for path, before in self.touched.items() for entry in (before, self.get(path)) if entry]
-        inodes = {entry.inode for entry in seen if entry.links > 1 and entry.is_file}
-        return [
-            child(folder, name)
-            for folder, entries in (self.folders.items() if inodes else ())
-            for name, entry in entries.items()
-            if entry.inode in inodes
+        seen = [
+            entry for path, before in self._touched.items() for entry in (before, self.get(path)) if entry
         ]
+        inodes = {entry.inode for entry in seen if entry.links > 1 and entry.is_file}
+        return [path for path, entry in (self.below("") if inodes else ()) if entry.inode in inodes]
 
     def _visit_all(self, paths: Iterable[str]) -> None:
         done: set[str] = set()
         for path in sorted(paths):
-            folder = parent(path)
-            if folder not in self.folders or folder in self.opaque or not done.isdisjoint(upwards(path)):
+            if parent(path) not in self.folders or not done.isdisjoint(upwards(path)):
                 continue
             done.add(path)
-            with _IF_PRESENT, suppress(PermissionError), self._tree.locate(path) as place:
-                self._visit(place, path)
-
-    def _visit(self, place: Place, path: str) -> None:
-        try:
-            info = status(place)
-        except FileNotFoundError:
-            if not path:
-                raise WorkspaceError(
-                    f"The workspace {place[1]} is gone. Put it back and try again."
-                ) from None
-            self.put(path, None)
-        else:
-            self._take(place, path, info)
+            try:
+                with self._tree.locate(path) as place:
+                    self._take(place, path, status(place))
+            except OSError as error:
+                if not path:
+                    raise WorkspaceError(
+                        f"Cannot read the workspace {self._tree.root}: {error.strerror}. Put it back."
+                    ) from None
+                self._put(path, None)
 
     def _take(self, place: Place, path: str, info: os.stat_result) -> None:
-        with _IF_PRESENT:
-            if stat.S_ISDIR(info.st_mode):
+        try:
+            if place[1].startswith(DRAFT_PREFIX):
+                pass
+            elif is_dot_git(path) or (
+                stat.S_ISDIR(info.st_mode) and (place[1] in CACHES or path in self._shadowed)
+            ):
+                self._pass_over(path)
+            elif stat.S_ISDIR(info.st_mode):
                 self._scan(place, path, info)
+            elif stat.S_ISLNK(info.st_mode):
+                self._put(path, entry_of(info, os.readlink(os.fsencode(place[1]), dir_fd=place[0])))
             else:
-                self.put(path, self._read(place, path, info))
+                self._put(path, entry_of(info, None if stat.S_ISREG(info.st_mode) else b""))
+        except OSError as error:
+            if error.errno not in GONE or not path:
+                raise
+            self._put(path, None)
 
-    def _read(self, place: Place, path: str, info: os.stat_result) -> Entry:
-        if stat.S_ISLNK(info.st_mode):
-            return _entry(info, os.readlink(os.fsencode(place[1]), dir_fd=place[0]))
-        if not stat.S_ISREG(info.st_mode):
-            return _entry(info, b"")
-        if not self._keep(path):
-            return _entry(info, None)
-        now = time.time_ns()
-        try:
-            file, info = open_file(place)
-        except PermissionError:
-            return _entry(info, None)
-        try:
-            content = self._store.save(file, info.st_size)
-        finally:
-            os.close(file)
-        doubt = _TICK_NS if info.st_ctime_ns % _SECOND_NS else 2 * _SECOND_NS
-        return _entry(info, content, racy=content is not None and now - info.st_ctime_ns < doubt)
+    def _pass_over(self, path: str) -> None:
+        if path not in self.opaque:
+            self._put(path, None)
+            self.opaque.add(path)
 
     def _scan(self, place: Place, path: str, info: os.stat_result) -> None:
-        if not is_folder(self.get(path)):
-            self.put(path, _entry(info, b""))
-        listed, names = path.count("/") < MAX_DEPTH, []
-        if listed and path not in self.opaque:
-            try:
+        old, names = self.get(path), None
+        try:
+            if path.count("/") < MAX_DEPTH:
                 with open_folder(place) as folder:
                     self._watch(folder, path)
                     names = os.listdir(folder)
+                    if path and CACHE_TAG in names:
+                        self._pass_over(path)
+                        return
+                    if path and not is_folder(old):
+                        self._put(path, entry_of(info, b""))
                     self._compare(folder, path, names)
-            except PermissionError:
-                listed, names = False, []
-        for name in self.folders[path].keys() - names:
-            if name:
-                self.put(child(path, name), None)
-        if (entry := _entry(info, b"" if listed else None)) != self.get(path):
-            self.put(path, entry)
+        except PermissionError:
+            names = None
+        entry = entry_of(info, None if names is None else b"")
+        if path and (
+            not old
+            or (old.mode, old.uid, old.gid, old.content) != (entry.mode, entry.uid, entry.gid, entry.content)
+        ):
+            self._put(path, entry)
+        for name in self.folders[path].keys() - (names or ()):
+            self._put(child(path, name), None)
+        if not path:
+            for gone in [each for each in self.opaque if not self._tree.status(each)]:
+                self._put(gone, None)
 
     def _compare(self, folder: int, path: str, names: list[str]) -> None:
         """The loop that every file of a full scan goes through."""
@@ -198,7 +170,7 @@ class Index:
             try:
                 info = lstat(name, dir_fd=folder)
             except FileNotFoundError:
-                self.put(child(path, name), None)
+                self._put(child(path, name), None)
                 continue
             old = known(name)
             if (
@@ -211,18 +183,3 @@ class Index:
                 or old.mode & stat.S_IFDIR
             ):
                 self._take((folder, name), child(path, name), info)
-
-
-def _entry(info: os.stat_result, content: bytes | None, racy: bool = False) -> Entry:
-    ctime = -info.st_ctime_ns if racy else info.st_ctime_ns
-    return Entry(
-        info.st_mode,
-        info.st_uid,
-        info.st_gid,
-        info.st_size,
-        info.st_mtime_ns,
-        ctime,
-        info.st_ino,
-        info.st_nlink,
-        content,
-    )

@@ -1,21 +1,24 @@
 """The policy's file rules, extended to every other name that a protected file has in this workspace."""
 
 import os
+import re
+import stat
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cache
+from unicodedata import normalize
 
+from executor.paths import WORKSPACE, child, is_dot_git, is_within, parent, upwards
 from executor.policy.decision import Decision
-from executor.policy.files import Access, FileRules, is_state
-from executor.sandbox.types import WORKSPACE
-from executor.workspace.entry import Entry, child, is_dot_git, parent, upwards, within
+from executor.policy.files import Access, FileRules
 from executor.workspace.index import Index
 
 _STRICTNESS: dict[Access, int] = {"write": 0, "read_only": 1, "hidden": 2}
 _MAX_LINK_HOPS = 40  # The kernel's own limit.
 
-# For Terraform's container: which state files are those of the configuration in hand. The shell has None.
-OwnState = Callable[[str], bool]
+# Characters that HFS+ passes over in a name.
+_IGNORABLE = dict.fromkeys([*range(0x200C, 0x2010), *range(0x202A, 0x202F), *range(0x206A, 0x2070), 0xFEFF])
+_STEERS_GIT = re.compile(r"(?:^|/)\.git/(?:.*/)?(?:commondir|[\w-]*alternates)$", re.IGNORECASE)
 
 
 def stricter(*accesses: Access) -> Access:
@@ -32,11 +35,6 @@ class Rules:
         self.extra = dict(self.pinned)
         """What is protected beyond the policy's patterns. Each path covers what is in it."""
         self._aliases: dict[str, list[str]] = {}
-
-    def worth_keeping(self, path: str) -> bool:
-        """Whether a container could change this file. No other content is stored."""
-        access = self.by_name(path)
-        return access == "write" or (access == "hidden" and is_state(path))
 
     def access(self, path: str) -> Access:
         access = self.by_name(path)
@@ -55,30 +53,32 @@ class Rules:
         return access
 
     def _leads_to_protected(self, path: str) -> bool:
-        return self.files.leads_to_protected(path) or any(within(parent(extra), path) for extra in self.extra)
+        return self.files.leads_to_protected(path) or any(
+            is_within(parent(extra), path) for extra in self.extra
+        )
 
-    def forbids(self, path: str, entry: Entry, own_state: OwnState | None) -> bool:
-        """Whether a container may not leave this entry at this path."""
-        if own_state and is_state(path) and own_state(path):
-            return False
-        if entry.is_folder:
-            if entry.content is None:
-                return True
-            if self.by_name(path) == "read_only" and self.files.writable_below(path):
-                return not self.extra.keys().isdisjoint(upwards(path))
-        elif is_git_pointer(path, entry) or (entry.is_link and self._leads_to_protected(path)):
-            return True
-        return self.access(path) != "write"
+    def may_fill(self, folder: str) -> bool:
+        """Whether a folder that is not writable itself leads to paths that are."""
+        leads = self.by_name(folder) == "read_only" and self.files.writable_below(folder)
+        return leads and self.extra.keys().isdisjoint(upwards(folder))
 
-    def explain(self, path: str, entry: Entry) -> Decision:
-        """Why `forbids` said so."""
-        if (decision := self.files.decide(path, "write")).verdict == "deny":
+    def refusal(self, path: str, mode: int, is_new: bool = True) -> Decision | None:
+        """Why a container may neither make nor change such a thing at this path."""
+        forbidden = self.access(path) != "write" and not (
+            is_new and stat.S_ISDIR(mode) and self.may_fill(path)
+        )
+        name = path if forbidden else _as_any_disk_reads(path)
+        forbidden |= name != path and self._singled_out(name) != "write"
+        forbidden |= stat.S_ISLNK(mode) and self._leads_to_protected(name)
+        # These tell git where to find hooks, settings and history.
+        forbidden |= (is_dot_git(name) and not stat.S_ISDIR(mode)) or bool(_STEERS_GIT.search(name))
+        if not forbidden:
+            return None
+        if (decision := self.files.decide(name, "write")).verdict == "deny":
             return decision
-        if entry.is_folder and entry.content is None:
-            reason = "is a folder that cannot be checked: it is nested too deeply or cannot be listed"
-        else:
-            reason = "is protected, or is another way to reach a protected path"
-        return Decision("deny", f"write {path}", f"{path} {reason}.")
+        return Decision(
+            "deny", f"write {path}", f"{path} is protected, or is another way to reach a protected path."
+        )
 
     def follow_links(self, index: Index) -> None:
         """Work out `extra` afresh."""
@@ -90,6 +90,8 @@ class Rules:
         for path, entry in unusual.items():
             if entry.is_link:
                 self._follow(index, path)
+            elif not index.owner_may_read(entry):
+                self._protect([path], "hidden")
         names: dict[int, list[str]] = defaultdict(list)
         for path, entry in unusual.items():
             if entry.is_file:
@@ -107,8 +109,6 @@ class Rules:
         access = stricter(
             self._singled_out(link), *(self.pinned.get(path, "write") for path in upwards(link))
         )
-        if is_dot_git(link):
-            access = stricter(access, "read_only")
         if access == "write" and not self.files.leads_to_protected(link):
             return
         hops, target = self._resolve(index, link)
@@ -116,7 +116,7 @@ class Rules:
         if target is None:
             return
         self._protect([target], access)
-        if access != "hidden" and not within(link, target):
+        if access != "hidden" and not is_within(link, target):
             self._aliases.setdefault(target, []).append(link)
             for path, _ in index.below(target):
                 if (aliased := self.access(path)) != stricter(self.by_name(path), self.access(parent(path))):
@@ -139,11 +139,13 @@ class Rules:
     def _relative(self, absolute: str) -> str | None:
         """A link may name the workspace as the host sees it, or as the container does."""
         for root in (self._root, WORKSPACE):
-            if within(absolute, root):
+            if is_within(absolute, root):
                 return absolute[len(root) + 1 :]
         return None
 
 
-def is_git_pointer(path: str, entry: Entry) -> bool:
-    """A `.git` that is no folder tells git where its hooks and configuration are."""
-    return not entry.is_folder and is_dot_git(path)
+def _as_any_disk_reads(path: str) -> str:
+    """The rules ignore case already. Some file systems also expand ligatures, or drop dots and spaces."""
+    if not path.isascii():
+        path = normalize("NFKC", path).translate(_IGNORABLE).replace("ß", "ss")
+    return re.sub(r"(?<=[^./ ])[. ]+(?=/|\Z)", "", path)

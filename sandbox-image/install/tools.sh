@@ -29,10 +29,10 @@ if ! cmp -s conda-packages.txt $terraform/versions.txt; then
 fi
 
 cat > /etc/gitconfig <<'END'
-# Docker Desktop shows the workspace under another owner.
+# A mounted folder may have another owner.
 [safe]
     directory = *
-# A hidden file's placeholder has only its size and time in common with it. That must pass for unchanged.
+# A file in the copy has only its size and time in common with the user's. That must pass for unchanged.
 [core]
     checkStat = minimal
     trustCtime = false

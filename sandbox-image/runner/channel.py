@@ -8,7 +8,7 @@ import os
 import struct
 from collections.abc import Callable
 
-from runner.loop import Callback, Loop, Outbox
+from runner.loop import Callback, EventLoop, Outbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,11 +28,12 @@ def text(raw: bytes) -> str:
     return raw.decode(errors="backslashreplace")
 
 
-class Channel:
-    def __init__(self, loop: Loop) -> None:
+class HostChannel:
+    def __init__(self, loop: EventLoop) -> None:
         self.closed = False
         self.when_closed: list[Callback] = []
         """Run once the controller has gone. Nothing that waits for its answer will get one."""
+        self.has_changes: Callable[[], bool] = lambda: False
         self._loop = loop
         self._handlers: dict[str, Handler] = {}
         self._received = bytearray()
@@ -45,6 +46,9 @@ class Channel:
         self.send("ready", 0, {})
 
     def send(self, op: str, id: int, fields: Fields, body: bytes = b"") -> None:
+        # Said ahead of each result, so that a call that changes nothing needs no further request.
+        if op in ("exit", "reply") and self.has_changes():
+            self.send("changed", 0, {})
         fields["op"] = op
         encoded = json.dumps(fields).encode()
         self._outbox.write(_HEADER.pack(id, len(encoded), len(body)) + encoded + body)

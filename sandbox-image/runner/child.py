@@ -33,7 +33,7 @@ class Child:
             pass  # It has already ended.
 
 
-class Shell(Child):
+class WaitingShell(Child):
     """Waits for a script on the socket `script`."""
 
     def __init__(self, env: list[bytes]) -> None:

@@ -10,22 +10,21 @@ import errno
 import io
 import os
 import stat
-import zlib
 from collections.abc import Callable
 
-from runner.channel import Channel, Fields, Reply, text
+from runner.channel import Fields, HostChannel, Reply, text
 
-_CHUNK = 1 << 16
+_CHUNK = 1 << 20  # As in the checkpoints, so that a version is also the key of the content there.
 _MAX_FILE_BYTES = 1 << 30  # Reading holds up the loop, at about a second for this much.
 _NO_FOLLOW = os.O_NOFOLLOW | os.O_NONBLOCK
 _Operation = Callable[[int, str, Fields, bytes], Reply]
 
 
-class _Link(Exception):
+class _LinkInPath(Exception):
     """The path that holds a link."""
 
 
-def install(channel: Channel) -> None:
+def install(channel: HostChannel) -> None:
     for name, operation in {"read": _read, "write": _write, "list": _list, "rename": _rename}.items():
         channel.answer(name, _in_parent(operation))
     channel.answer("make_folder", _in_parent(_make_folder))
@@ -37,9 +36,9 @@ def _in_parent(operation: _Operation) -> Callable[[Fields, bytes], Reply]:
         try:
             folder, name = _open_parent(fields["path"], create=operation is _write)
             if operation is not _rename and _is_link(folder, name):
-                raise _Link(fields["path"])
+                raise _LinkInPath(fields["path"])
             return operation(folder, name, fields, body)
-        except _Link as link:
+        except _LinkInPath as link:
             parent, name = os.path.split(link.args[0])
             moves_link = operation is _rename
             real = (
@@ -61,7 +60,7 @@ def _open_parent(path: str, create: bool) -> tuple[int, str]:
     for parent in parents:
         try:
             if _is_link(folder, parent):
-                raise _Link(path)
+                raise _LinkInPath(path)
             if create and not _status(folder, parent):
                 os.mkdir(parent, dir_fd=folder)
             inner = os.open(parent, os.O_PATH | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder)
@@ -96,9 +95,15 @@ def _open_file(folder: int, name: str) -> io.FileIO:
     raise OSError(errno.EPERM, "Not an ordinary file")
 
 
+def _version(data: bytes) -> str:
+    from hashlib import sha256
+
+    return "".join(sha256(data[at : at + _CHUNK]).hexdigest() for at in range(0, len(data), _CHUNK))
+
+
 def _read(folder: int, name: str, fields: Fields, body: bytes) -> Reply:
     """Up to `max_bytes` from after `skip_lines`, led by up to `before` bytes, and facts on the whole file."""
-    skip, lines, size, checksum, start, last = fields.get("skip_lines", 0), 0, 0, 0, 0, b"\n"
+    skip, lines, size, version, start, last = fields.get("skip_lines", 0), 0, 0, "", 0, b"\n"
     with _open_file(folder, name) as file:
         while size <= _MAX_FILE_BYTES and (chunk := file.read(_CHUNK)):
             breaks = chunk.count(b"\n")
@@ -106,11 +111,11 @@ def _read(folder: int, name: str, fields: Fields, body: bytes) -> Reply:
                 start = size + len(chunk) - len(chunk.split(b"\n", skip - lines)[-1])
             lines += breaks
             size += len(chunk)
-            checksum, last = zlib.crc32(chunk, checksum), chunk[-1:]
+            version, last = version + _version(chunk), chunk[-1:]
         before = min(start, fields.get("before", 0))
         data = os.pread(file.fileno(), before + min(size, fields.get("max_bytes", 0)), start - before)
     lines += last != b"\n"
-    return {"size": size, "lines": lines, "before": before, "version": f"{size}-{checksum}"}, data
+    return {"size": size, "lines": lines, "before": before, "version": version}, data
 
 
 def _write(folder: int, name: str, fields: Fields, body: bytes) -> Reply:
@@ -121,7 +126,7 @@ def _write(folder: int, name: str, fields: Fields, body: bytes) -> Reply:
             raise OSError(errno.ESTALE, "Changed")
         os.close(os.open(name, os.O_WRONLY | _NO_FOLLOW, dir_fd=folder))
     _replace(folder, name, io.BytesIO(body), before)
-    return {"created": not before, "version": f"{len(body)}-{zlib.crc32(body)}"}, b""
+    return {"created": not before, "version": _version(body)}, b""
 
 
 def _replace(folder: int, name: str, source: io.BytesIO | io.FileIO, like: os.stat_result | None) -> None:
@@ -167,7 +172,7 @@ def _list(folder: int, name: str, fields: Fields, body: bytes) -> Reply:
             break
         try:
             found = _entries(f"{fields['path'].rstrip('/')}/{prefix}.")
-        except (OSError, _Link):
+        except (OSError, _LinkInPath):
             if not prefix:
                 raise
             continue

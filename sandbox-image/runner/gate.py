@@ -9,10 +9,10 @@ import select
 import struct
 
 from runner import kernel
-from runner.channel import Channel, Fields, text
-from runner.jobs import Job, Jobs
-from runner.loop import Loop
-from runner.programs import Programs, Unreadable
+from runner.channel import Fields, HostChannel, text
+from runner.jobs import Jobs, RunningJob
+from runner.loop import EventLoop
+from runner.programs import Programs, UnknownProgram
 
 _RECEIVE, _SEND, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40082104
 _WAKE_ON_THIS_CPU = 1
@@ -24,7 +24,7 @@ _PAGE = 4096
 _MAX_ARGUMENT_BYTES = 2 << 20  # The kernel's own limit under the usual stack size.
 
 
-class _Memory:
+class _ProcessMemory:
     """Reads a held process's strings a page at a time, since the next page may not be mapped."""
 
     def __init__(self, fd: int) -> None:
@@ -37,7 +37,7 @@ class _Memory:
         if start not in self._pages:
             self._pages[start] = os.pread(self._fd, _PAGE, start)
         if not self._pages[start]:
-            raise Unreadable
+            raise UnknownProgram
         return self._pages[start][address - start :]
 
     def string(self, address: int) -> bytes:
@@ -47,12 +47,12 @@ class _Memory:
             whole += piece
             self._budget -= len(piece) + 8
             if self._budget < 0:
-                raise Unreadable
+                raise UnknownProgram
         return whole
 
     def strings(self, address: int) -> list[bytes]:
         if address % 8:
-            raise Unreadable
+            raise UnknownProgram
         strings: list[bytes] = []
         while address and (pointer := int.from_bytes(self._rest_of_page(address)[:8], "little")):
             strings.append(self.string(pointer))
@@ -67,16 +67,16 @@ def _read_request(pid: int, number: int, arguments: list[int]) -> tuple[bytes, l
         fd = struct.unpack("i", struct.pack("I", arguments.pop(0) & 0xFFFFFFFF))[0]
         folder = folder if fd == _AT_FDCWD else f"/proc/{pid}/fd/{fd}"
     try:
-        memory = _Memory(fd := os.open(f"/proc/{pid}/mem", os.O_RDONLY))
+        memory = _ProcessMemory(fd := os.open(f"/proc/{pid}/mem", os.O_RDONLY))
         try:
             return memory.string(arguments[0]), memory.strings(arguments[1]) or [b""], folder
         finally:
             os.close(fd)
     except (OSError, OverflowError) as error:
-        raise Unreadable from error
+        raise UnknownProgram from error
 
 
-def _lineage(job: Job, pid: int) -> tuple[tuple[int, bytes], int | None]:
+def _lineage(job: RunningJob, pid: int) -> tuple[tuple[int, bytes], int | None]:
     """The process's identity, and the launch of the nearest of it and its ancestors that has one."""
     fields = kernel.stat_fields(pid)
     identity = pid, fields[19]
@@ -96,7 +96,7 @@ def _lineage(job: Job, pid: int) -> tuple[tuple[int, bytes], int | None]:
 
 
 class Gate:
-    def __init__(self, loop: Loop, channel: Channel, jobs: Jobs, listener: int) -> None:
+    def __init__(self, loop: EventLoop, channel: HostChannel, jobs: Jobs, listener: int) -> None:
         self._channel = channel
         self._jobs = jobs
         self._listener = listener
@@ -104,7 +104,7 @@ class Gate:
         self._pending.register(listener, select.POLLIN)
         self._programs = Programs()
         self._launches = 0
-        self._held: dict[int, tuple[int, Job, tuple[int, bytes], str]] = {}
+        self._held: dict[int, tuple[int, RunningJob, tuple[int, bytes], str]] = {}
         kernel.libc.ioctl(listener, _SET_FLAGS, _WAKE_ON_THIS_CPU)  # Only a speed-up, from Linux 6.6.
         loop.watch(listener, self._hold)
         channel.on("verdict", self._release)
@@ -137,7 +137,7 @@ class Gate:
         try:
             programs = self._programs.describe(pid, *_read_request(pid, number, arguments))
             cwd = text(os.readlink(b"/proc/%d/cwd" % pid))
-        except Unreadable:
+        except UnknownProgram:
             programs, cwd = [], ""
         identity, parent = _lineage(job, pid)
         self._launches += 2  # The host's own launches have odd ids.

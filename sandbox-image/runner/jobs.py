@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import os
 import signal
-from collections.abc import Callable
 
 from runner import kernel, limits
-from runner.channel import Channel, Fields
-from runner.child import Child, Shell
-from runner.loop import Callback, Loop, Outbox
+from runner.channel import Fields, HostChannel
+from runner.child import Child, WaitingShell
+from runner.loop import EventLoop, Outbox
 
 _SPARE_SHELLS = 2  # With back-to-back calls, each shell then has a whole call's time to start.
 _LINGER_SECONDS = 0.1  # Lets the reader in `make > >(tee log)` finish.
 _SWEEPS = 50  # Whatever survives this many forks faster than it can be listed.
 _LOG_BYTES = 8 << 20
+_DISK_SECONDS = 0.1
+_DISK_RESERVE_BYTES = 512 << 20  # The engine's disk is often the user's own.
 
 
 def send_signal(pid: int, number: int) -> None:
@@ -24,7 +25,7 @@ def send_signal(pid: int, number: int) -> None:
         pass
 
 
-class Job:
+class RunningJob:
     def __init__(self, id: int, child: Child, fields: Fields, log: int | None, oom_kills: int) -> None:
         self.id = id
         self.pid = child.pid
@@ -37,6 +38,7 @@ class Job:
         self.exit_code: int | None = None
         self.oom_kills = oom_kills
         self.interrupted = False
+        self.filled_disk = False
         self.lingering = False
         self.sweeps = 0
         self.left_processes = False
@@ -61,13 +63,12 @@ class Job:
 
 
 class Jobs:
-    def __init__(self, loop: Loop, channel: Channel) -> None:
-        self.on_traced_stop: Callable[[int, int], None] = lambda pid, status: None
-        self.before_exit: list[Callback] = []
+    def __init__(self, loop: EventLoop, channel: HostChannel) -> None:
         self._loop = loop
         self._channel = channel
-        self._running: dict[int, Job] = {}
-        self._spares: list[Shell] = []
+        self._running: dict[int, RunningJob] = {}
+        self._spares: list[WaitingShell] = []
+        self._watching_disk = False
         self._wakeup, wakeup_end = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.set_wakeup_fd(wakeup_end, warn_on_full_buffer=False)
         signal.signal(signal.SIGCHLD, lambda number, frame: None)
@@ -76,7 +77,7 @@ class Jobs:
         channel.on("run", self._run)
         channel.on("stop", lambda id, fields, body: self._stop(id))
 
-    def owner(self, pid: int) -> Job | None:
+    def owner(self, pid: int) -> RunningJob | None:
         return self._running.get(kernel.job_of(pid))
 
     def prepare(self, env: dict[str, str]) -> None:
@@ -95,14 +96,12 @@ class Jobs:
 
     def _exit_when_done(self) -> None:
         if self._channel.closed and not any(job.grace_seconds for job in self._running.values()):
-            for farewell in self.before_exit:
-                farewell()
             os._exit(0)
 
     def _refill(self) -> None:
         try:
             while len(self._spares) < _SPARE_SHELLS:
-                self._spares.append(Shell(self._variables))
+                self._spares.append(WaitingShell(self._variables))
         except OSError:
             pass  # Out of processes for now; the next call tries again and reports it.
 
@@ -118,12 +117,26 @@ class Jobs:
         except OSError as error:
             self._channel.send("exit", id, {"error": error.strerror})
             return
-        job = self._running[id] = Job(id, child, fields, log, oom_kills)
+        job = self._running[id] = RunningJob(id, child, fields, log, oom_kills)
         self._loop.watch(child.output, lambda: self._read(job))
+        if not self._watching_disk:
+            self._watch_disk(0)
         if plain:
             job.launches[child.pid, kernel.stat_fields(child.pid)[19]] = plain["launch"], plain["file"]
         if log is not None:
             self._channel.send("started", id, {"pid": child.pid})
+
+    def _watch_disk(self, before: int) -> None:
+        """Stop every job once the next few rounds at this rate would use up what is left."""
+        disk = os.statvfs("/workspace")
+        free = disk.f_bavail * disk.f_frsize
+        if free < min(_DISK_RESERVE_BYTES, 4 * (before - free)):
+            for job in list(self._running.values()):
+                job.filled_disk = True
+                self._stop(job.id)
+        self._watching_disk = bool(self._running)
+        if self._running:
+            self._loop.later(_DISK_SECONDS, lambda: self._watch_disk(free))
 
     def _start_program(self, id: int, plain: Fields) -> Child:
         """The host has judged this exec already. The variables are those that bash would add."""
@@ -131,13 +144,13 @@ class Jobs:
         return Child(plain["path"], plain["argv"], self._variables + added, id)
 
     def _start_shell(self, id: int, script: bytes) -> Child:
-        shell = self._spares.pop(0) if self._spares else Shell(self._variables)
+        shell = self._spares.pop(0) if self._spares else WaitingShell(self._variables)
         kernel.mark(shell.pid, id)
         send_signal(shell.pid, signal.SIGCONT)
         Outbox(self._loop, shell.script).write(script, then=lambda: os.close(shell.script))
         return shell
 
-    def _read(self, job: Job) -> bool:
+    def _read(self, job: RunningJob) -> bool:
         """Take what output there is. False when there is none for now, or for good."""
         if job.output is None:
             return False
@@ -151,7 +164,7 @@ class Jobs:
             self._close_output(job)
         return bool(data)
 
-    def _close_output(self, job: Job) -> None:
+    def _close_output(self, job: RunningJob) -> None:
         if job.output is not None:
             self._loop.watch(job.output)
             os.close(job.output)
@@ -167,7 +180,7 @@ class Jobs:
             send_signal(job.pid, signal.SIGINT)
             self._loop.later(job.grace_seconds, lambda: self._sweep(job))
 
-    def _sweep(self, job: Job) -> None:
+    def _sweep(self, job: RunningJob) -> None:
         if job.id not in self._running:
             return
         job.sweeps += 1
@@ -185,15 +198,13 @@ class Jobs:
                 break
             if not pid:
                 break
-            if os.WIFSTOPPED(status):
-                self.on_traced_stop(pid, status)
-            else:
+            if not os.WIFSTOPPED(status):  # A process may name the runner as its tracer.
                 self._note_exit(pid, os.waitstatus_to_exitcode(status))
         for job in list(self._running.values()):
             if job.exit_code is not None:
                 self._wind_up(job)
 
-    def _wind_up(self, job: Job) -> None:
+    def _wind_up(self, job: RunningJob) -> None:
         if not job.processes():
             self._finish(job)
         elif not job.lingering:
@@ -209,7 +220,7 @@ class Jobs:
             self._spares.remove(shell)
             shell.close()
 
-    def _finish(self, job: Job) -> None:
+    def _finish(self, job: RunningJob) -> None:
         # Bounded, since another job may have opened this one's pipe through /proc.
         for _ in range(32):
             if not self._read(job):
@@ -223,6 +234,7 @@ class Jobs:
             "head_bytes": len(job.head),
             "skipped": job.total - len(job.head) - len(job.tail),
             "out_of_memory": limits.oom_kills() > job.oom_kills,
+            "filled_disk": job.filled_disk,
             "left_processes": job.left_processes,
         }
         self._channel.send("exit", job.id, fields, job.head + job.tail)

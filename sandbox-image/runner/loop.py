@@ -10,7 +10,7 @@ from collections.abc import Callable
 Callback = Callable[[], object]
 
 
-class Loop:
+class EventLoop:
     def __init__(self) -> None:
         self._epoll = select.epoll()
         self._watched: dict[int, tuple[Callback | None, Callback | None]] = {}
@@ -45,7 +45,7 @@ class Loop:
 class Outbox:
     """Writes to a descriptor without ever blocking the loop."""
 
-    def __init__(self, loop: Loop, fd: int) -> None:
+    def __init__(self, loop: EventLoop, fd: int) -> None:
         os.set_blocking(fd, False)
         self._loop = loop
         self._fd = fd

@@ -7,13 +7,13 @@ import os
 import signal
 
 from runner import files, limits
-from runner.channel import Channel, Fields, Reply
-from runner.freezer import Freezer
+from runner.channel import Fields, HostChannel, Reply
 from runner.gate import Gate
 from runner.jobs import Jobs
 from runner.kernel import hide_from_other_processes, install_filter
-from runner.loop import Loop
+from runner.loop import EventLoop
 from runner.requests import Requests
+from runner.workspace import MountedCopy
 
 
 def main() -> None:
@@ -24,10 +24,10 @@ def main() -> None:
         if len(routes.readlines()) > 1:
             raise SystemExit("a network, though it was to have none")
     os.makedirs(os.environ["HOME"], exist_ok=True)
-    loop = Loop()
-    channel = Channel(loop)
+    loop = EventLoop()
+    channel = HostChannel(loop)
     jobs = Jobs(loop, channel)
-    Freezer(channel, jobs)
+    MountedCopy(channel)
     Requests(loop, channel, jobs)
     files.install(channel)
 

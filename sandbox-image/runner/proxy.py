@@ -1,19 +1,19 @@
-"""Carries loopback connections to the host. executor/sandbox/egress/streams.py describes the frames."""
+"""Carries loopback connections to the host. executor/network/streams.py describes the frames."""
 
 from __future__ import annotations
 
 import _socket
 import os
 
-from runner.channel import Channel, Fields, Reply
+from runner.channel import Fields, HostChannel, Reply
 from runner.jobs import Jobs
-from runner.loop import Loop
+from runner.loop import EventLoop
 
 _IMAGE_CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
 _READ_BYTES = 256 * 1024
 
 
-def install(loop: Loop, channel: Channel, jobs: Jobs) -> None:
+def install(loop: EventLoop, channel: HostChannel, jobs: Jobs) -> None:
     channel.answer("proxy", Proxy(loop, channel).start)
 
 
@@ -23,7 +23,7 @@ def _new_socket(address: str) -> _socket.socket:
 
 
 class Proxy:
-    def __init__(self, loop: Loop, channel: Channel) -> None:
+    def __init__(self, loop: EventLoop, channel: HostChannel) -> None:
         self.loop = loop
         self.channel = channel
         self._listeners: dict[int, _socket.socket] = {}

@@ -6,9 +6,9 @@ import _socket
 import os
 import struct
 
-from runner.channel import Channel, Fields
+from runner.channel import Fields, HostChannel
 from runner.jobs import Jobs
-from runner.loop import Loop, Outbox
+from runner.loop import EventLoop, Outbox
 
 _ADDRESS = "\0executor"
 _MAX_BYTES = 1 << 20
@@ -16,7 +16,7 @@ _MAX_OPEN = 32
 
 
 class Requests:
-    def __init__(self, loop: Loop, channel: Channel, jobs: Jobs) -> None:
+    def __init__(self, loop: EventLoop, channel: HostChannel, jobs: Jobs) -> None:
         self._loop = loop
         self._channel = channel
         self._jobs = jobs

@@ -8,24 +8,19 @@ import shutil
 import stat
 from fnmatch import fnmatch
 
-from runner.channel import Channel, Fields, Reply, text
+from runner.channel import Fields, HostChannel, Reply, text
+from runner.folders import Cursor, remove
 from runner.jobs import Jobs
-from runner.loop import Loop
+from runner.loop import EventLoop
 
 _MAX_LINKS = 40
-_LOCK_FILE = ".terraform.lock.hcl"
-_lent: dict[str, str | None] = {}
-"""Each lock file that is ours for now, and where the user's own is kept meanwhile."""
 
 
-def install(loop: Loop, channel: Channel, jobs: Jobs) -> None:
+def install(loop: EventLoop, channel: HostChannel, jobs: Jobs) -> None:
     channel.answer("terraform_resolve", _resolve_one)
     channel.answer("terraform_folder", _folder)
     channel.answer("terraform_empty", _empty)
-    channel.answer("terraform_lend_lock", _lend_lock)
-    channel.answer("terraform_return_lock", _return_lock)
-    if _return_locks not in jobs.before_exit:
-        jobs.before_exit.append(_return_locks)
+    channel.answer("terraform_replace", _replace)
 
 
 def _resolve(path: str, root: str) -> str | None:
@@ -87,36 +82,13 @@ def _empty(fields: Fields, body: bytes) -> Reply:
     return {}, b""
 
 
-def _lend_lock(fields: Fields, body: bytes) -> Reply:
-    """Terraform reads its lock file only from the working folder, so ours stands in for the user's there."""
-    path = f"{fields['folder']}/{_LOCK_FILE}"
-    if path in _lent:
-        _remove(path)
-    elif os.path.lexists(path):
-        aside = f"{path}.{os.urandom(4).hex()}.original"
-        os.rename(path, aside)
-        _lent[path] = aside
-    else:
-        _lent[path] = None
-    with open(path, "xb") as file:
-        file.write(body)
-    return {}, b""
-
-
-def _return_lock(fields: Fields, body: bytes) -> Reply:
-    _return_locks()
-    return {}, b""
-
-
-def _return_locks() -> None:
-    while _lent:
-        path, aside = _lent.popitem()
-        if aside:
-            os.replace(aside, path)
-        else:
-            _remove(path)
-
-
-def _remove(path: str) -> None:
-    if os.path.lexists(path):
-        os.unlink(path)
+def _replace(fields: Fields, body: bytes) -> Reply:
+    """Write a file in place of whatever has its name in the copy."""
+    with Cursor(stat.S_IRWXU) as cursor:
+        folder = cursor.open(fields["folder"])
+        remove(folder, fields["name"])
+        with open(
+            os.open(fields["name"], os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644, dir_fd=folder), "wb"
+        ) as file:
+            file.write(body)
+    return {"writable": os.access(f"/workspace/{fields['folder']}", os.W_OK)}, b""

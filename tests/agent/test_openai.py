@@ -3,10 +3,10 @@ from contextlib import closing
 
 import pytest
 
-from executor.agent.models.base import Reply, Request
-from executor.agent.models.connect import open_model
-from executor.agent.models.openai import OpenAIModel
 from executor.errors import ModelError
+from executor.models.base import Reply, Request
+from executor.models.connect import open_model
+from executor.models.openai import OpenAIModel
 from executor.settings import load_settings
 from executor.transcript.events import Message, ToolCall
 

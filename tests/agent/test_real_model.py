@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from executor.agent.models.provision import ollama_server
+from executor.models.provision import ollama_server
 from executor.settings import load_settings
 from tests.support import containers_of, events
 

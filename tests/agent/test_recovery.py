@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from executor.agent.models.base import UnreadableCall
-from executor.agent.models.recovery import read_turn
+from executor.agent.recovery import read_turn
+from executor.models.base import UnreadableCall
 from executor.transcript.events import ToolCall
 
 TOOLS = ("bash", "list_files", "write_file")

@@ -76,7 +76,7 @@ environment:
 
 
 def test_a_host_that_the_step_may_not_reach_is_named(start, index):
-    with pytest.raises(SandboxError, match=f"{index}: Refused"):
+    with pytest.raises(SandboxError, match=f"{index}: .*(list|allow)"):
         start(f"""
 network: {{allow: ["{index}"]}}
 environment: {{setup: {{run: ["curl -f http://{index}/"], network: ["127.0.0.1:1"]}}}}

@@ -4,9 +4,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import yaml
 
+from executor.environment import inputs
+from executor.environment.setup import setup_commands
 from executor.errors import SandboxError, WorkspaceError
-from executor.tools.environment import inputs
-from executor.tools.environment.setup import setup_commands
 from tests.support import events
 
 

@@ -1,11 +1,8 @@
 import os
 import shutil
-import subprocess
-import sys
 
 import pytest
 
-from executor import Executor
 from executor.errors import PolicyError, WorkspaceError
 
 FILLS_VENV = "extends: workspace\nenvironment: {setup: {run: ['mkdir .venv; echo clean > .venv/marker']}}"
@@ -47,43 +44,31 @@ def test_a_folder_reinstalled_on_the_host_stays_shadowed(start, workspace):
 def test_a_nested_folder_cannot_be_uncovered_by_moving_its_parent(start, workspace):
     host_folder(workspace, "web/node_modules")
     ex = start("extends: workspace\nenvironment: {shadow: [web/node_modules]}")
-    assert not ex.call("bash", command="mv web elsewhere").ok
+    assert "hosts" not in ex.call("bash", command="mv web elsewhere; ls -R").output
     assert (workspace / "web/node_modules/hosts").exists()
 
 
 def test_a_read_only_policy_has_read_only_shadows(start, workspace):
     host_folder(workspace, ".venv")
     ex = start("extends: read-only\ncommands: {allow: [python]}")
-    assert "Read-only" in ex.call("bash", command="python -c \"open('.venv/x', 'w')\"").output
+    assert "Permission denied" in ex.call("bash", command="python -c \"open('.venv/x', 'w')\"").output
 
 
-def test_a_mount_point_lasts_until_its_last_run_ends(start, workspace, state_dir):
+def test_a_filled_folder_is_the_runs_own_and_leaves_no_trace(start, workspace):
     if os.geteuid() == 0:
         os.chown(workspace, 4321, 4321)
-    first = start(FILLS_VENV)
-    assert (workspace / ".venv").stat().st_uid == workspace.stat().st_uid
-    second = start(FILLS_VENV)
-    first.__exit__(None, None, None)
-    assert second.call("bash", command="touch .venv/new && cat .venv/marker").output == "clean\n"
-    second.call("bash", command="mkdir -p .venv/a/b; chmod 0 .venv/a/b .venv/a")
-    second.__exit__(None, None, None)
-    assert os.listdir(workspace) == []
-    assert os.listdir(state_dir / "shadows") == [".lock"]
+    for _ in range(2):
+        ex = start(FILLS_VENV)
+        assert (
+            ex.call("bash", command="touch .venv/new && cat .venv/marker && ls .venv").output
+            == "clean\nmarker\nnew\n"
+        )
+        ex.call("bash", command="mkdir -p .venv/a/b; chmod 0 .venv/a/b .venv/a")
+        assert os.listdir(workspace) == []
+        ex.__exit__(None, None, None)
 
 
-def test_the_next_run_clears_what_a_killed_one_left(workspace, state_dir, tmp_path):
-    (tmp_path / "policy.yaml").write_text(f"version: 1\n{FILLS_VENV}")
-    script = "import executor, os, sys\nwith executor.Executor(*sys.argv[1:]) as ex:\n"
-    script += "    ex.call('bash', command='true'); os.kill(os.getpid(), 9)"
-    subprocess.run([sys.executable, "-c", script, workspace, tmp_path / "policy.yaml"])
-    assert os.listdir(workspace) == [".venv"]
-    with Executor(workspace):
-        pass
-    assert os.listdir(workspace) == []
-    assert os.listdir(state_dir / "shadows") == [".lock"]
-
-
-def test_a_link_is_never_a_mount_point(start, workspace):
+def test_a_link_is_never_shadowed(start, workspace):
     (workspace / ".venv").symlink_to("/usr/bin")
     assert start().call("bash", command="ls .venv/bash").ok
     with pytest.raises(WorkspaceError, match="not a link"):

@@ -5,6 +5,7 @@ import pytest
 
 from executor.sandbox.engine import connect
 from executor.transcript.reader import read_events
+from executor.workspace.slots import prune_copies
 from tests.support import EXECUTOR, containers_of, eventually
 
 ORIGINAL = {"keep.txt": b"keep\n", "src/a.py": b"a = 1\n", "src/b.py": b"b = 2\n"}
@@ -35,7 +36,6 @@ def aftermath():
 
     def check(folder, transcript):
         eventually(lambda: not containers_of(transcript.stem))
-        assert volumes() <= before
         recorded = list(read_events(transcript))
         if files_in(folder) != ORIGINAL:
             env = os.environ | {"EXECUTOR_STATE_DIR": str(transcript.parent.parent)}
@@ -44,6 +44,9 @@ def aftermath():
             )
             assert undo.returncode == 0, undo.stdout + undo.stderr
         assert files_in(folder) == ORIGINAL
+        with connect() as client:
+            prune_copies(client, transcript.parent.parent, 0)
+        assert volumes() <= before
         return recorded
 
     return check

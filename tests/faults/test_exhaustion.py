@@ -4,9 +4,10 @@ import os
 import subprocess
 
 import pytest
+from docker import APIClient
 
 from executor import Executor, ExecutorError
-from tests.support import python
+from tests.support import EXECUTOR, python
 
 TIGHT = "version: 1\nextends: workspace\nlimits: {command_seconds: 2, memory: 128m, processes: 64, cpus: 1}\n"
 HOGS = {
@@ -42,22 +43,58 @@ def small_disk(tmp_path):
     subprocess.run(["umount", "-l", disk], check=True)
 
 
-def test_a_command_is_stopped_before_it_fills_the_disk(small_disk, project, aftermath):
-    workspace = project(small_disk / "workspace")
+@pytest.fixture
+def small_engine_disk(small_disk, monkeypatch):
+    """New volumes lie on the small disk."""
+    (small_disk / "volume").mkdir()
+    create, options = APIClient.create_volume, {"type": "none", "o": "bind", "device": f"{small_disk}/volume"}
+    monkeypatch.setattr(
+        APIClient, "create_volume", lambda *given, **more: create(*given, **more, driver_opts=options)
+    )
+
+
+def test_a_command_is_stopped_before_it_fills_the_engines_disk(
+    small_engine_disk, workspace, project, aftermath
+):
     steady = (
         "import time\nfile = open('big', 'wb', 0)\nwhile True: file.write(bytes(1 << 19)); time.sleep(0.005)"
     )
-    with Executor(workspace, state_dir=small_disk / "state") as ex:
+    with Executor(project(workspace)) as ex:
         assert "disk was about to fill up" in python(ex, steady).output
     aftermath(workspace, ex.transcript_path)
 
 
-def test_a_command_fills_the_workspace_at_once(small_disk, project, aftermath):
-    workspace = project(small_disk / "workspace")
-    with Executor(workspace) as ex:
-        assert "No space left" in ex.call("bash", command="rm src/a.py; cat /dev/zero > big").output
+def test_a_command_fills_the_engines_disk_at_once(small_engine_disk, workspace, project, aftermath):
+    with Executor(project(workspace)) as ex:
+        assert not ex.call("bash", command="rm src/a.py; cat /dev/zero > big").ok
+        ex.call("bash", command="cat /dev/zero >> big")
         assert "No space left" in ex.call("write_file", path="keep.txt", content="x" * 9000).output
         assert (workspace / "keep.txt").read_text() == "keep\n"
+    aftermath(workspace, ex.transcript_path)
+
+
+def test_a_workspace_too_large_for_the_engines_disk_is_refused(small_engine_disk, workspace, project):
+    (project(workspace) / "large").write_bytes(b"x" * (100 << 20))
+    with Executor(workspace) as ex:
+        with pytest.raises(ExecutorError, match=r"No space left.*free some space"):
+            ex.call("bash", command="ls")
+        (workspace / "large").unlink()
+        assert ex.call("bash", command="cat keep.txt src/*").output.startswith("keep\na = 1\nb = 2\n")
+
+
+def test_what_the_workspaces_disk_has_no_room_for_waits_and_is_then_held(small_disk, project, aftermath):
+    workspace, filler = project(small_disk / "workspace"), small_disk / "filler"
+    with Executor(workspace) as ex:
+        subprocess.run(f"cat /dev/zero > {filler}", shell=True, capture_output=True)
+        result = ex.call("bash", command="mv src/a.py moved; seq 9999 > keep.txt")
+        assert not result.ok and all("no space left" in denied for denied in result.denied)
+        assert ((workspace / "keep.txt").read_text(), os.listdir(workspace / "src")) == ("keep\n", ["b.py"])
+        assert ex.call("bash", command="cat moved; wc -l keep.txt").output == "a = 1\n9999 keep.txt\n"
+    command = [EXECUTOR, "apply", ex.run_id]
+    assert "no space left" in subprocess.run(command, capture_output=True, text=True).stdout
+    filler.unlink()
+    subprocess.run(command, check=True)
+    assert (workspace / "moved").read_text() == "a = 1\n" and (workspace / "keep.txt").stat().st_size > 9999
     aftermath(workspace, ex.transcript_path)
 
 
@@ -73,9 +110,11 @@ def test_the_state_folders_disk_is_full(small_disk, workspace, project, aftermat
     aftermath(workspace, ex.transcript_path)
 
 
-def test_a_command_fills_the_disk_that_also_holds_the_state(small_disk, project, aftermath):
+def test_a_command_fills_the_one_disk_that_holds_everything(
+    small_disk, small_engine_disk, project, aftermath
+):
     workspace = project(small_disk / "workspace")
     with Executor(workspace, state_dir=small_disk / "state") as ex:
-        assert ex.call("bash", command="rm src/a.py; cat /dev/zero > big").changed == ["big", "src/a.py"]
-        assert ex.call("bash", command="cat /dev/zero > bigger").changed == ["bigger"]
+        result = ex.call("bash", command="rm src/a.py; head -c 55000000 /dev/urandom > big")
+        assert result.changed == ["src/a.py"] and "no space left" in result.denied[0]
     aftermath(workspace, ex.transcript_path)

@@ -55,7 +55,7 @@ def test_a_malformed_frame_costs_the_container_and_not_the_run(workspace, projec
     """The host's own requests stand in for a hijacked runner, which echoes their ids."""
     with Executor(project(workspace)) as ex:
         assert ex.call("bash", command="rm keep.txt").ok
-        channel = ex._run.sandboxes["bash"].container.channel
+        channel = ex._sandboxes["bash"].container.channel
         fields = {"env": {}, "keep_bytes": 1, "grace_seconds": 0, "log": None}
         channel.send("run", 999_999, fields, b"touch unrecorded")
         eventually(lambda: channel.lost)

@@ -35,7 +35,7 @@ def names(monkeypatch):
             raise socket.gaierror
         return table[target.host]
 
-    monkeypatch.setattr("executor.tools.network.resolve", resolve)
+    monkeypatch.setattr("executor.network.gateway.resolve", resolve)
     return table
 
 

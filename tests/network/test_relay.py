@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from executor.sandbox.egress.link import Link
-from executor.sandbox.egress.relay import Relay
-from executor.sandbox.egress.streams import MOST_STREAMS, WINDOW
-from executor.sandbox.egress.target import Refused, Target, parse_authority, parse_url
+from executor.network.link import Link
+from executor.network.relay import Relay
+from executor.network.streams import MOST_STREAMS, WINDOW
+from executor.network.target import Refused, Target, parse_authority, parse_url
 
 
 class Runner:

@@ -74,26 +74,26 @@ def test_functions_run_in_the_container_and_keep_their_state(with_tools):
     assert executor.call("count").output == "4"
 
 
-def test_state_outlasts_a_crash_a_timeout_and_a_new_container(with_tools, workspace):
+def test_state_outlasts_a_crash_a_timeout_and_a_new_container(with_tools):
     executor = with_tools("limits: {command_seconds: 2}")
     executor.call("count")
     assert executor.call("python", code="os._exit(7)").exit_code == 7
     assert executor.call("python", code="time.sleep(100)").timed_out
     result = executor.call("count")
     assert result.ok and result.output.startswith("2\n") and "loaded again" in result.output
-    (workspace / ".env").write_text("needs a mount")
+    executor._sandboxes["tools"].running().close()
     assert executor.call("count").output.startswith("3\n")
 
 
-def test_between_calls_the_tools_are_still_and_the_users_edits_are_the_users(with_tools, workspace):
+def test_between_calls_a_tools_writes_are_the_runs_and_the_users_are_not(with_tools, workspace):
     executor = with_tools()
     later = "__import__('threading').Timer(0.5, lambda: open('late', 'w')).start()"
     executor.call("python", code=f"open('notes', 'w').close() or {later}")
     time.sleep(1)
     (workspace / "mine").write_text("by the user")
-    assert executor.call("bash", command="ls").output.split() == ["mine", "notes", "tools.py"]
+    assert executor.call("bash", command="ls").output.split() == ["late", "mine", "notes", "tools.py"]
     executor.__exit__(None, None, None)
-    subprocess.run([EXECUTOR, "undo", "last"], check=True)
+    subprocess.run([EXECUTOR, "undo", executor.run_id], check=True)
     assert sorted(path.name for path in workspace.iterdir()) == ["mine", "tools.py"]
 
 

@@ -3,9 +3,9 @@ import json
 import huggingface_hub
 import pytest
 
-from executor.agent.models.provision import ollama_server, weights
-from executor.agent.models.provision.catalog import is_running
 from executor.errors import ModelError
+from executor.models.provision import ollama_server, weights
+from executor.models.provision.catalog import is_running
 from executor.settings import load_settings
 from tests.provision.fake_ollama import FakeOllama
 

@@ -11,10 +11,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from executor.agent.models.provision import ollama_server, server
-from executor.agent.models.provision.address import is_loopback, ollama_url
-from executor.agent.models.provision.catalog import is_running
 from executor.errors import ModelError
+from executor.models.provision import ollama_server, server
+from executor.models.provision.address import is_loopback, ollama_url
+from executor.models.provision.catalog import is_running
 from executor.settings import load_settings
 from tests.support import eventually
 
@@ -66,7 +66,7 @@ def test_runs_that_come_and_go_never_lose_their_server(program):
 
 def test_the_server_ends_when_its_controller_is_killed(program):
     script = """
-from executor.agent.models.provision import ollama_server
+from executor.models.provision import ollama_server
 from executor.settings import load_settings
 with ollama_server(load_settings(), len) as url:
     input(url + "\\n")

@@ -156,11 +156,10 @@ def test_the_current_docker_context_is_followed(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("rootless", [{"Rootless": True}, {"SecurityOptions": ["name=rootless"]}])
-def test_a_rootless_engine_is_recognised(workspace, rootless):
-    os.getuid() or os.chown(workspace, 4321, 4321)
+def test_a_rootless_engine_is_recognised(rootless):
     limits = {"memory": 1 << 30, "cpus": 1, "processes": 64, "tmp": 1 << 20}
     blueprint = Blueprint(
-        image="image", workspace=str(workspace), state_dir="", mounts=(), exec_gate=True, **limits
+        image="image", owner=(4321, 4321), volume="", state_dir="", mounts=(), exec_gate=True, **limits
     )
     settings = container_settings(blueprint, rootless)
     assert settings["User"] == "0:0"
@@ -186,6 +185,6 @@ def test_only_the_runner_reaches_the_host_with_or_without_a_shortcut(start, stat
         monkeypatch.setattr("executor.sandbox.shortcut.Mount", lambda target, *rest: Mount("/mnt", *rest))
     ex = start()
     assert ex.call("bash", command="ls -A /opt/executor/shortcut | wc -l").output == "0\n"
-    assert bool(ex._run.sandboxes["bash"].container.channel._shortcut) == direct
+    assert bool(ex._sandboxes["bash"].container.channel._shortcut) == direct
     assert ex.call("write_file", path="large", content="x" * 3_000_000).ok
     assert not list(state_dir.glob("starting/*"))

@@ -143,32 +143,10 @@ def test_ctrl_c_stops_the_call_and_the_run_goes_on(start, workspace):
     assert bash(ex, SURVIVORS).output == "0\n"
 
 
-def test_tmp_is_carried_over_when_the_mounts_change(start, workspace):
+def test_the_container_stays_when_a_hidden_file_appears(start, workspace):
     ex = start()
     assert bash(ex, "mkdir /tmp/kept; echo data > /tmp/kept/file; ln -s /tmp/kept/file /tmp/link").ok
     first = containers_of(ex.run_id)[0]["Id"]
     (workspace / ".env").write_text("TOKEN=1\n")
     assert bash(ex, "cat /tmp/link").output == "data\n"
-    assert containers_of(ex.run_id)[0]["Id"] != first
-
-
-def test_a_frozen_process_stays_still_even_if_it_arranged_a_sigcont(start, workspace):
-    ex = start()
-    program = """
-import ctypes, signal, struct, time
-libc, timer = ctypes.CDLL(None), ctypes.c_void_p()
-assert libc.timer_create(1, struct.pack("Pii48x", 0, signal.SIGCONT, 0), ctypes.byref(timer)) == 0
-assert libc.timer_settime(timer, 0, struct.pack("4l", 0, 10**6, 0, 10**6), None) == 0
-while True:
-    with open("ticks", "a") as ticks:
-        ticks.write(".")
-    time.sleep(0.001)
-"""
-    assert python(ex, program, background=True).exit_code is None
-    ticks = workspace / "ticks"
-    eventually(ticks.exists)
-    with ex._run.sandboxes.frozen():
-        held = ticks.stat().st_size
-        threading.Event().wait(0.3)
-        assert ticks.stat().st_size == held
-    eventually(lambda: ticks.stat().st_size > held)
+    assert containers_of(ex.run_id)[0]["Id"] == first

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from executor.terraform.command_line import parse_command_line
 from executor.tools.base import ToolError
-from executor.tools.terraform.command_line import parse_command_line
 from tests.terraform.configurations import NOTHING, resources
 
 ECHO = 'variable "word" {}\noutput "word" { value = var.word }\n'

@@ -1,11 +1,15 @@
+import errno
 import os
 import signal
 import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from executor import ExecutorError
+from executor.checkpoints.store import Store
 from tests.support import EXECUTOR, containers_of, events, eventually, python
 from tests.terraform.configurations import NOTHING, UNKNOWN, local_file, resources, running
 
@@ -53,7 +57,6 @@ def backend():
 def test_neither_the_shell_nor_the_file_tools_can_change_state(start, workspace, write):
     write(NOTHING)
     executor = start("terraform")
-    # The state is new, so no mount covers it yet.
     program = (
         "import os; os.system('terraform apply'); os.remove('terraform.tfstate'); os.system('terraform plan')"
     )
@@ -92,7 +95,10 @@ def test_a_configuration_can_neither_read_nor_write_the_state_of_another(start, 
     output = 'output "x" { value = data.terraform_remote_state.a.outputs.x }\n'
     write({"b/main.tf": NOTHING + remote + output + "".join(late)})
     result = executor.call("terraform", action="apply", dir="b")
-    assert len(result.denied) == 2 and '"shared"' in (workspace / "b/terraform.tfstate").read_text()
+    assert (
+        "c/terraform.tfstate" in result.denied[0]
+        and '"shared"' in (workspace / "b/terraform.tfstate").read_text()
+    )
     assert (workspace / "a/terraform.tfstate").read_text() == state
     assert os.listdir(workspace / "c") == ["main.tf"]
 
@@ -113,9 +119,12 @@ def end_during_apply(workspace, tmp_path, state_dir):
     return end
 
 
-def test_a_killed_controller_leaves_local_state_saved_and_unlocked(workspace, write, end_during_apply):
+def test_a_killed_controller_leaves_local_state_saved_and_unlocked(
+    workspace, write, end_during_apply, state_dir
+):
     write({"main.tf": SLOW + local_file('"a"'), ".terraform.lock.hcl": "# the user's own\n"})
     end_during_apply(WITH_PROVISIONER, signal.SIGKILL)
+    eventually(lambda: not list(state_dir.glob("copies/*/unsaved-state")))
     assert {"first", "job"} <= set(resources((workspace / "terraform.tfstate").read_text()))
     assert [path.name for path in workspace.glob(".terraform*")] == [".terraform.lock.hcl"]
     assert (workspace / ".terraform.lock.hcl").read_text() == "# the user's own\n"
@@ -173,6 +182,7 @@ def test_a_killed_controller_leaves_remote_state_in_the_workspace(
 ):
     write(backend.block + SLOW)
     end_during_apply(backend.policy, signal.SIGKILL)
+    eventually((workspace / "errored.tfstate").exists)
     assert "first" in resources((workspace / "errored.tfstate").read_text())
 
 
@@ -183,9 +193,9 @@ def test_an_apply_cannot_change_the_state_of_another_workspace(start, workspace,
     prod = "terraform.tfstate.d/prod/terraform.tfstate"
     state = (workspace / prod).read_text()
     write(NOTHING + local_file(f'"${{{UNKNOWN}}}{prod}"'))
-    assert prod in executor.call("terraform", action="apply").denied[0]
+    assert not executor.call("terraform", action="apply").ok
     assert (workspace / prod).read_text() == state
-    assert resources((workspace / "terraform.tfstate").read_text()) == ["a", "first"]
+    assert resources((workspace / "terraform.tfstate").read_text()) == ["first"]
 
 
 def test_local_state_follows_the_backends_path(start, workspace, write):
@@ -196,3 +206,49 @@ def test_local_state_follows_the_backends_path(start, workspace, write):
     assert resources((workspace / "kept/a.tfstate").read_text()) == ["first"]
     script = "terraform init -reconfigure -backend-config=path=b.tfstate && terraform apply x"
     assert "The backend has changed" in executor.call("bash", command=script).output
+
+
+def test_state_reaches_the_host_during_an_apply_which_locks_it_there(start, workspace, write):
+    def look():
+        eventually(
+            lambda: (workspace / "started").exists() and (workspace / "terraform.tfstate").stat().st_size
+        )
+        found.append(resources((workspace / "terraform.tfstate").read_text()))
+        found.append(
+            subprocess.run([sys.executable, "-c", lock], cwd=workspace, capture_output=True).returncode
+        )
+        found.append(
+            start("terraform", approve=lambda request: True)
+            .call("terraform", action="apply", dir="other")
+            .output
+        )
+        executor.door.interrupt()
+
+    write(
+        {
+            "main.tf": SLOW,
+            "other/main.tf": 'terraform {\n backend "local" { path = "../terraform.tfstate" }\n}\n',
+        }
+    )
+    lock = "import fcntl; fcntl.lockf(open('terraform.tfstate', 'r+'), fcntl.LOCK_EX | fcntl.LOCK_NB)"
+    executor, found = start(WITH_PROVISIONER), []
+    (user := threading.Thread(target=look)).start()
+    executor.door.call("terraform", {"action": "apply"})
+    user.join()
+    assert "first" in found[0] and found[1] == 1 and "holds the state lock" in found[2]
+    subprocess.run([sys.executable, "-c", lock], cwd=workspace, check=True)
+
+
+def test_state_that_the_hosts_disk_cannot_take_is_saved_by_the_next_run(start, workspace, write, monkeypatch):
+    def full(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    write(NOTHING)
+    executor = start("terraform")
+    with monkeypatch.context() as patch, pytest.raises(ExecutorError, match="kept in the Docker volume"):
+        patch.setattr(Store, "save", full)
+        executor.call("terraform", action="apply")
+    executor.__exit__(None, None, None)
+    subprocess.run([EXECUTOR, "prune", "--all"], check=True)
+    start()
+    assert resources((workspace / "terraform.tfstate").read_text()) == ["first"]

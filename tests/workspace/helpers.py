@@ -1,20 +1,23 @@
-import contextlib
+import ast
 import os
-import random
-import shutil
-import stat
+import signal
 import subprocess
-import uuid
-from collections import defaultdict
+import sys
+import threading
+from pathlib import Path
 
 from click.testing import CliRunner
 
+from executor import Executor
+from executor.checkpoints.history import open_history
+from executor.checkpoints.undo import redo, undo
 from executor.cli import main
-from executor.workspace import Workspace
-from executor.workspace.history import open_history
-from executor.workspace.undo import redo, undo
+from tests.support import events, eventually
+from tests.workspace import edits
 
 GIT = "git -c user.name=Test -c user.email=test@example.invalid -c gc.auto=0 -c maintenance.auto=false"
+SECRET = "plainwords"
+ANYTHING = "version: 1\nexec_gate: false\ncommands: {allow: [python3]}\nlimits: {output_bytes: 1m}\n"
 
 
 def sh(folder, script):
@@ -23,57 +26,70 @@ def sh(folder, script):
     return done.stdout
 
 
-def cli(*arguments):
-    return CliRunner().invoke(main, [str(argument) for argument in arguments], catch_exceptions=False)
+def cli(*arguments, typed=None):
+    return CliRunner().invoke(main, list(map(str, arguments)), input=typed, catch_exceptions=False)
 
 
-def picture(root, hard_links=False):
-    """Everything about a tree that undo has to restore, read without the code under test."""
-    found, names = {}, defaultdict(list)
-    paths = [
-        os.path.join(folder, name) for folder, folders, files in os.walk(root) for name in folders + files
-    ]
-    for path in sorted([str(root), *paths]):
-        info, content = os.lstat(path), None
-        if stat.S_ISLNK(info.st_mode):
-            content = os.readlink(path)
-        elif stat.S_ISREG(info.st_mode):
-            with open(path, "rb") as file:
-                content = file.read()
-        name = os.path.relpath(path, root)
-        names[info.st_ino].append(name)
-        found[name] = (oct(info.st_mode), info.st_uid, info.st_gid, content)
-    return (found, sorted(names.values())) if hard_links else found
+def script(executor, text, **options):
+    """Out of sight of the shell analysis, and as one call."""
+    executor._sandboxes["bash"].running().channel.request(
+        "write", text.encode(), path="/tmp/script", seen=None, loaded=None
+    )
+    return executor.call(
+        "bash", command="python3 -Sc \"import os; os.execlp('bash', 'bash', '/tmp/script')\"", **options
+    )
 
 
-class HostRun:
-    """Drives a Workspace as the door does. No mount binds its calls, so they do only what mounts allow."""
+def during(executor, workspace, agents_start, users, agents_end=""):
+    """The result of a call in the middle of which the user acts."""
 
-    def __init__(self, root, state_dir, policy, shadowed=(), run_id=None, **options):
-        self.root, self.state_dir, self.id, self.calls = root, state_dir, run_id or uuid.uuid4().hex, 0
-        self.workspace = Workspace(root, state_dir, self.id, policy, **options)
-        self.workspace.start(shadowed)
-        self.mounts = self.workspace.mounts()
-
-    def call(self, action, trusted=False, **options):
-        self.calls += 1
-        if self.workspace.before_call(self.calls, trusted):
-            self.mounts = self.workspace.mounts(trusted)
-        sh(self.root, action) if isinstance(action, str) else action()
-        return self.workspace.after_call(self.calls, trusted, **options)
-
-    def covers(self):
-        """The mounts for the next call, by workspace path."""
-        self.call(lambda: None)
-        return {
-            os.path.relpath(mount.target, "/workspace"): (
-                "stand-in" if mount.source.startswith(str(self.state_dir)) else mount.mode
+    def act():
+        channel = executor._sandboxes["bash"].running().channel
+        eventually(
+            lambda: (
+                "ready" in channel.request("list", path="/tmp", depth=1, max_entries=99, skip=[])[0]["names"]
             )
-            for mount in self.mounts
-        }
+        )
+        try:
+            sh(workspace, users) if isinstance(users, str) else users()
+        finally:
+            channel.request("write", path="/tmp/go", seen=None, loaded=None)
+
+    (user := threading.Thread(target=act)).start()
+    wait = "touch /tmp/ready; until [ -e /tmp/go ]; do sleep 0.01; done; rm /tmp/ready /tmp/go"
+    result = script(executor, f"{agents_start}\n{wait}\n{agents_end}")
+    user.join()
+    return result
+
+
+class Run:
+    """A run in a real container, whose calls are scripts."""
+
+    def __init__(self, root, policy, **options):
+        self.executor = Executor(root, policy, **options).__enter__()
+        self.root, self.id, self.state_dir = (
+            root,
+            self.executor.run_id,
+            self.executor.transcript_path.parents[1],
+        )
+
+    def call(self, text, **options):
+        return script(self.executor, text, **options)
+
+    def during(self, *scripts):
+        return during(self.executor, self.root, *scripts)
+
+    def edit_at_random(self, seed, count):
+        """Returns the copy as the agent left it."""
+        result = self.call(f"python3 - {seed} {count} <<'END'\n{Path(edits.__file__).read_text()}\nEND")
+        assert result.ok, result
+        return ast.literal_eval(result.output)
+
+    def events(self, kind):
+        return events(self.executor.transcript_path, kind)
 
     def close(self):
-        return self.workspace.close()
+        self.executor.__exit__(None, None, None)
 
     def undo(self, **options):
         self.close()
@@ -89,74 +105,26 @@ def undo_run(state_dir, run_id, **options):
         return undo(history, **options)
 
 
-def changed(changes):
-    return {event.path: event.change for event in changes.files}
+def die_at(count, within="/executor/"):
+    """Have this process killed at its so-manyth call into the system from that code."""
+
+    def note(frame, event, function):
+        nonlocal count
+        touches_disk = event == "c_call" and (
+            function.__module__ == "posix" or function.__name__ in ("execute", "commit")
+        )
+        if touches_disk and within in frame.f_code.co_filename and (count := count - 1) < 0:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    sys.setprofile(note)
 
 
-NAMES = [
-    "a",
-    "b",
-    "c",
-    "sp ace",
-    "new\nline",
-    "-rf",
-    "é",
-    "caf\udce9",
-    'q"\\',
-    "*",
-    "tab\t",
-    ".hidden",
-    "x" * 250,
-]
-CONTENTS = [
-    b"",
-    b"one\n",
-    b"two\n",
-    b"one\ntwo\nthree",
-    b"\0\1\xff",
-    b"crlf\r\n",
-    b"caf\xe9\n",
-    b"line\n" * 40,
-]
-
-
-def random_edits(root, rng: random.Random, count, specials=True):
-    """Does to a tree what commands do. An edit that the tree does not allow just fails."""
-    for _ in range(count):
-        paths = [os.path.join(root, name) for name in picture(root) if name != "."]
-        plain = [path for path in paths if not os.path.islink(path)]
-        new = os.path.join(rng.choice([str(root), *filter(os.path.isdir, plain)]), rng.choice(NAMES))
-        old = rng.choice(paths or [new])
-        file = rng.choice([*filter(os.path.isfile, plain)] or [new])
-        with contextlib.suppress(OSError):
-            _edit(rng.randrange(14 if specials else 11), rng, new, old, file)
-
-
-def _edit(kind, rng, new, old, file):
-    def write(path, flags):
-        with open(os.open(path, os.O_WRONLY | os.O_CREAT | flags, 0o644), "wb") as stream:
-            stream.write(rng.choice(CONTENTS))
-
-    match kind:
-        case 0 | 1 | 2:
-            write(new, os.O_EXCL)
-        case 3:
-            write(file, os.O_NOFOLLOW | os.O_NONBLOCK | rng.choice([os.O_APPEND, os.O_TRUNC]))
-        case 4 | 5:
-            os.mkdir(new)
-        case 6:
-            os.symlink(rng.choice([*NAMES, "..", "/nowhere"]), new)
-        case 7:
-            os.rename(old, new)
-        case 8 | 9:
-            shutil.rmtree(old) if os.path.isdir(old) and not os.path.islink(old) else os.unlink(old)
-            if kind == 9:
-                _edit(rng.choice([0, 4, 6]), rng, old, old, file)
-        case 10 if not os.path.islink(old):
-            os.chmod(old, rng.choice([0o700, 0o755, 0o2775] if os.path.isdir(old) else [0o600, 0o755, 0o444]))
-        case 11:
-            os.link(file, new, follow_symlinks=False)
-        case 12:
-            os.chown(old, rng.choice([0, 1234]), rng.choice([0, 4321]), follow_symlinks=False)
-        case 13:
-            os.utime(old, (1, 1), follow_symlinks=False)
+def killed(action, after):
+    """Runs an action in a child that is killed at its end, or at its `after`th call into the system."""
+    if child := os.fork():
+        return os.waitpid(child, 0)
+    try:
+        die_at(after)
+        action()
+    finally:
+        os.kill(os.getpid(), signal.SIGKILL)

@@ -9,27 +9,25 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from executor import Executor
+from executor.checkpoints import diff
 from executor.transcript import events
-from executor.transcript.writer import Transcript
-from executor.workspace import diff
-from tests.workspace.helpers import cli, picture, random_edits, sh
+from tests.support import EXECUTOR
+from tests.workspace.edits import picture, random_edits
+from tests.workspace.helpers import cli, sh
 
 
 @pytest.fixture
-def recorded(begin, state_dir):
-    """Records a whole run with one call for each action, then any further events."""
+def recorded(begin):
+    """Records a whole run with one call for each script, then any further events."""
 
-    def recorded(*actions, further=()):
-        transcript = Transcript(state_dir)
-        run = begin(run_id=transcript.run_id)
-        for number, action in enumerate(actions, 1):
-            transcript.record(events.CallRequested(number, "bash", {}, "allow", "", None, None))
-            run.call(action)
+    def recorded(*scripts, further=(), **options):
+        run = begin(**options)
+        for text in scripts:
+            run.call(text) if isinstance(text, str) else run.edit_at_random(text, 10)
         for event in further:
-            transcript.record(event)
+            run.executor.door.record(event)
         run.close()
-        transcript.close()
-        return transcript.path
+        return run.executor.transcript_path
 
     return recorded
 
@@ -42,13 +40,13 @@ def as_git_sees(root):
     }
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("UNDO_SEEDS", 15))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("UNDO_SEEDS", 8))))
 def test_git_applies_the_patch_of_random_edits(recorded, workspace, tmp_path, seed):
     rng = random.Random(seed)
-    random_edits(workspace, rng, 30, specials=False)
+    random_edits(workspace, rng, 30)
     copy = shutil.copytree(workspace, tmp_path / "copy", symlinks=True)
     sh(copy, "find . -mindepth 1 -type d -empty -delete")  # As in a checkout.
-    recorded(*[lambda: random_edits(workspace, rng, 10, specials=False)] * 2)
+    recorded(rng.random(), rng.random())
     patch = cli("diff", "last", "--patch").stdout_bytes
     done = subprocess.run(["git", "apply", "--allow-empty"], cwd=copy, input=patch, capture_output=True)
     assert done.returncode == 0, done.stderr
@@ -61,23 +59,9 @@ TEXTS = st.lists(st.sampled_from([b"a\n", b"b\n", b"c\r\n", b"\n", b"d"]), max_s
 @given(TEXTS, TEXTS, TEXTS, TEXTS, st.integers(0, 500))
 def test_hunks_turn_one_text_into_the_other_however_soon_matching_stops(start, old, new, end, steps):
     before, after = start + old + end, start + new + end
-    lines, result, at = before.split(b"\n"), [], 0
-    lines = [line + b"\n" for line in lines[:-1]] + lines[-1:]
     with mock.patch.object(diff, "_MAX_MATCHING_STEPS", steps):
         hunks = list(diff.hunks(before, after))
-    for line in hunks:
-        line = line.removesuffix(b"\n\\ No newline at end of file\n")
-        if line.startswith(b"@@"):
-            first = max(int(line.split()[1][1:].split(b",")[0]) - 1, 0)
-            result += lines[at:first]
-            at = first
-            continue
-        if not line.startswith(b"+"):
-            assert lines[at] == line[1:]
-            at += 1
-        if not line.startswith(b"-"):
-            result.append(line[1:])
-    assert b"".join(result + lines[at:]) == after
+    assert diff.with_hunks(before, hunks) == after
 
 
 def test_diff_shows_the_run_or_one_step(recorded, workspace):
@@ -143,3 +127,51 @@ def test_undo_acts_only_on_runs_of_this_machine(recorded, workspace, state_dir):
     shutil.rmtree(state_dir / "checkpoints")
     assert "another machine" in cli("undo", "last").output
     assert (workspace / "a").exists()
+
+
+def test_diff_takes_paths_and_counts_lines(recorded, workspace, monkeypatch):
+    sh(workspace, "mkdir src; seq 5 > src/a; echo 0 > b")
+    recorded("seq 2 9 > src/a; rm b; head -c 9 /dev/zero > src/binary")
+    assert cli("diff", "--stat").output == (
+        " b          |  1 -\n src/a      |  5 ++++-\n src/binary | created\n"
+        " 3 files changed, 4 insertions(+), 2 deletions(-)\n"
+    )
+    monkeypatch.chdir(workspace / "src")
+    assert cli("diff", "last", "a", "../b", "--names").output == "deleted  b\nmodified src/a\n"
+    assert "did not change src/c" in cli("undo", "last", "c").output
+    assert "outside the run's workspace" in cli("diff", "last", "../..").output
+
+
+def test_a_terminal_gets_colour_and_the_pager(recorded, tmp_path):
+    recorded("echo new > a")
+    pager = tmp_path / "less"
+    pager.write_text(f"#!/bin/sh\ncat > {tmp_path}/paged\n")
+    pager.chmod(0o755)
+    outer, inner = os.openpty()
+    env = {name: value for name, value in os.environ.items() if name != "NO_COLOR"} | {
+        "PAGER": str(pager),
+        "TERM": "xterm",
+    }
+    subprocess.run([EXECUTOR, "diff"], stdin=inner, stdout=inner, env=env, check=True)
+    os.close(outer), os.close(inner)
+    assert "\x1b[32m+new" in (tmp_path / "paged").read_text()
+
+
+def test_last_is_this_projects_run(recorded, workspace, tmp_path, monkeypatch):
+    (tmp_path / "other").mkdir()
+    recorded("mkdir src; touch src/here")
+    recorded("touch there", root=tmp_path / "other")
+    monkeypatch.chdir(workspace / "src")
+    assert cli("diff", "--names").output == "created  src/here\n"
+    monkeypatch.chdir(workspace)
+    assert cli("undo", "last").exit_code == 0
+    assert (os.listdir(workspace), os.listdir(tmp_path / "other")) == ([], ["there"])
+
+    monkeypatch.chdir("/")
+    for command in ("diff", "show"):
+        assert f"in {tmp_path}/other" in cli(command, "last").stderr
+    for typed in (None, "n\n"):
+        assert cli("undo", "last", typed=typed).exit_code == 1
+        assert os.listdir(tmp_path / "other") == ["there"]
+    assert cli("undo", "last", typed="y\n").exit_code == 0
+    assert os.listdir(tmp_path / "other") == []

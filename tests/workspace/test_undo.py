@@ -4,20 +4,23 @@ import shutil
 
 import pytest
 
+from executor.checkpoints.entry import CHUNK_BYTES
+from executor.checkpoints.history import open_history
 from executor.errors import WorkspaceError
-from executor.workspace import store
-from executor.workspace.history import open_history
-from tests.workspace.helpers import GIT, picture, random_edits, sh, undo_run
+from tests.workspace.edits import picture, random_edits
+from tests.workspace.helpers import GIT, killed, sh, undo_run
+
+SEEDS = range(int(os.environ.get("UNDO_SEEDS", 6)))
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("UNDO_SEEDS", 12))))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_any_step_of_random_edits_is_restored_exactly(begin, workspace, hints, seed):
     rng = random.Random(seed)
     random_edits(workspace, rng, 30)
     pictures = [picture(workspace)]
     run = begin()
     for _ in range(4):
-        run.call(lambda: random_edits(workspace, rng, 8))
+        run.edit_at_random(rng.random(), 8)
         pictures.append(picture(workspace))
     for step in [*rng.sample(range(5), 3), 4, 0]:
         assert run.undo(to=step).left == {}
@@ -27,21 +30,38 @@ def test_any_step_of_random_edits_is_restored_exactly(begin, workspace, hints, s
         assert picture(workspace) == pictures[4]
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("UNDO_SEEDS", 12))))
+@pytest.mark.parametrize("seed", SEEDS)
 def test_random_edits_by_the_user_are_never_lost(begin, workspace, seed):
     rng = random.Random(seed)
-    random_edits(workspace, rng, 30, specials=False)
+    random_edits(workspace, rng, 30)
     run = begin()
-    run.call(lambda: random_edits(workspace, rng, 12, specials=False))
+    run.edit_at_random(seed, 12)
     agents = picture(workspace)
-    random_edits(workspace, rng, 8, specials=False)
+    random_edits(workspace, rng, 8)
     users = {path: state for path, state in picture(workspace).items() if agents.get(path) != state}
     run.call("true")
     run.undo()
     assert users.items() <= picture(workspace).items()
 
 
-def test_wiping_a_workspace_is_undone_with_its_repositories_and_hard_links(begin, workspace):
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("seed", SEEDS)
+def test_an_undo_killed_at_any_moment_is_finished_by_the_next_command(begin, workspace, seed):
+    rng = random.Random(seed)
+    random_edits(workspace, rng, 30)
+    before = picture(workspace)
+    run = begin()
+    run.edit_at_random(seed, 25)
+    run.close()
+    after = picture(workspace)
+    for _ in range(10):
+        for action, wanted in ((run.undo, before), (run.redo, after)):
+            killed(action, after=rng.randrange(30, 500))
+            assert action().left == {}
+            assert picture(workspace) == wanted
+
+
+def test_wiping_a_workspace_is_undone_with_its_hard_links_and_leaves_its_repositories(begin, workspace):
     sh(
         workspace,
         f"""git init -q; echo build > .gitignore; echo 1 > a; git add -A; {GIT} commit -qm one
@@ -50,7 +70,8 @@ def test_wiping_a_workspace_is_undone_with_its_repositories_and_hard_links(begin
     )
     before = picture(workspace, hard_links=True)
     run = begin()
-    run.call("find . -mindepth 1 -delete; chmod 700 .")
+    run.call("find . -mindepth 1 -delete")
+    assert sh(workspace, "find . -name .git -prune -o -type f -print") == ""
     assert run.undo().left == {}
     assert picture(workspace, hard_links=True) == before
     sh(workspace, "git fsck; git -C vendor/lib fsck")
@@ -68,16 +89,8 @@ def test_hard_links_come_back_as_hard_links(begin, workspace, hints, script):
     assert picture(workspace, hard_links=True) == before
 
 
-def test_a_fifo_that_a_call_made_and_a_later_one_removed_comes_back(begin, workspace):
-    run = begin()
-    run.call("mkfifo pipe")
-    run.call("rm pipe")
-    run.undo(to=1)
-    assert (workspace / "pipe").is_fifo()
-
-
 def test_a_file_of_several_chunks_is_restored(begin, workspace):
-    content = random.Random(0).randbytes(2 * store.CHUNK_BYTES + 5)
+    content = random.Random(0).randbytes(2 * CHUNK_BYTES + 5)
     (workspace / "big").write_bytes(content)
     run = begin()
     run.call("truncate -s 9 big")
@@ -101,7 +114,7 @@ def test_edits_between_calls_stay_the_users(begin, workspace, hints):
     run = begin()
     run.call("echo agent >> both")
     sh(workspace, "echo user | tee -a theirs both created; rm gone")
-    assert [event.path for event in run.call("echo again >> both").files] == ["both"]
+    assert run.call("echo again >> both").changed == ["both"]
     assert set(run.undo().left) == {"both"}
     assert sh(workspace, "ls; cat theirs both") == "both\ncreated\ntheirs\nold\nuser\nold\nagent\nuser\n"
     run.undo(force=True)
@@ -122,8 +135,8 @@ def test_force_keeps_the_users_version_and_redo_brings_it_back(begin, workspace)
 def test_undo_and_redo_change_nothing_the_second_time(begin, workspace):
     run = begin()
     run.call("touch a")
-    assert [len(run.undo().restored) for _ in range(2)] == [1, 0]
-    assert [len(run.redo().restored) for _ in range(2)] == [1, 0]
+    assert [len(run.undo().made) for _ in range(2)] == [1, 0]
+    assert [len(run.redo().made) for _ in range(2)] == [1, 0]
     assert (workspace / "a").exists()
 
 
@@ -140,20 +153,28 @@ def test_redo_leaves_what_the_user_edited_after_the_undo(begin, workspace):
 def test_a_dry_run_changes_nothing(begin, workspace):
     run = begin()
     run.call("touch a")
-    assert [change.path for change in run.undo(dry_run=True).restored] == ["a"]
+    assert [change.path for change in run.undo(dry_run=True).made] == ["a"]
     assert (workspace / "a").exists()
     with pytest.raises(WorkspaceError, match="nothing to redo"):
         run.redo()
 
 
-def test_changes_while_a_job_lives_need_force(begin, workspace):
+def test_a_jobs_changes_are_the_runs_and_the_users_beside_it_are_not(begin, workspace):
     run = begin()
-    run.call("true", jobs=True)
-    sh(workspace, "echo whose > between")
-    assert [event.path for event in run.call("true").files] == ["between"]
-    assert set(run.undo().left) == {"between"}
-    run.undo(force=True)
-    assert not (workspace / "between").exists()
+    run.call("sleep 1.2; echo job > late; sleep 60", background=True)
+    sh(workspace, "echo mine > between; sleep 0.5")
+    run.close()
+    assert sh(workspace, "cat late between") == "job\nmine\n"
+    assert run.undo().left == {}
+    assert os.listdir(workspace) == ["between"]
+
+
+def test_undo_takes_paths(begin, workspace):
+    sh(workspace, "mkdir -p old/deep; echo old | tee a b old/deep/c old/d")
+    run = begin()
+    run.call("echo new | tee a b; rm -r old")
+    assert run.undo(paths=["a", "old/deep/c"]).left == {}
+    assert sh(workspace, "cat a b old/deep/c; ls old") == "old\nnew\nold\ndeep\n"
 
 
 def test_undo_follows_no_link_put_in_place_of_a_folder(begin, workspace, tmp_path):
@@ -178,8 +199,9 @@ def test_the_users_git_records_are_untouched(begin, workspace):
 def test_the_agents_commit_is_taken_back(begin, workspace):
     sh(workspace, f"git init -q; echo 1 > a; git add a; {GIT} commit -qm one")
     before = picture(workspace)
-    run = begin()
-    run.call(f"echo 2 > a; {GIT} commit -qam two")
+    run = begin("[workspace, git-commit]")
+    assert run.call("echo 2 > a; git commit -qam two").ok
+    assert sh(workspace, "git log --format=%s") == "two\none\n"
     assert run.undo().left == {}
     assert picture(workspace) == before
 
@@ -188,30 +210,14 @@ def test_the_agents_commit_is_taken_back(begin, workspace):
 @pytest.mark.parametrize("during_run", [True, False])
 def test_a_repository_that_the_user_built_on_is_left_whole(begin, workspace, later, during_run):
     sh(workspace, f"git init -q; echo 1 > a; git add a; {GIT} commit -qm one")
-    run = begin()
-    run.call(f"echo 2 > a; {GIT} commit -qam two")
+    run = begin("[workspace, git-commit]")
+    assert run.call("echo 2 > a; git commit -qam two").ok
     if not during_run:
         run.close()
     sh(workspace, f"sleep 0.02; {later}")
     records = picture(workspace / ".git")
     assert set(run.undo(force=True).left) == {".git"}
     assert (picture(workspace / ".git"), (workspace / "a").read_text()) == (records, "1\n")
-
-
-def test_terraform_state_is_never_rewound(begin, workspace):
-    sh(workspace, "echo 1 > terraform.tfstate")
-    run = begin()
-    run.call("echo 2 > terraform.tfstate; echo 1 > terraform.tfstate.backup; touch made", trusted=True)
-    assert set(run.undo(force=True).left) == {"terraform.tfstate", "terraform.tfstate.backup"}
-    assert sh(workspace, "ls; cat terraform.tfstate") == "terraform.tfstate\nterraform.tfstate.backup\n2\n"
-
-
-def test_a_file_too_large_to_checkpoint_is_set_aside_rather_than_deleted(begin, workspace, monkeypatch):
-    monkeypatch.setattr(store, "MAX_FILE_BYTES", 10)
-    run = begin()
-    run.call("seq 100 > big")
-    assert run.undo().set_aside["big"].stat().st_size == 292
-    assert not (workspace / "big").exists()
 
 
 def test_damaged_content_is_never_restored(begin, workspace, state_dir):

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from executor.agent.dialects.guided import Guided
 from executor.agent.dialects.native import Dialect
 from executor.agent.dialects.prompted import Prompted
-from executor.agent.models.base import ModelInfo
-from executor.tools.base import ToolSpec
+from executor.models.base import ModelInfo
+from executor.tool_spec import ToolSpec
 
 # Below this size a model that cannot think mostly fails at the protocol, whatever its template offers.
 _SMALL_PARAMETERS = 4e9

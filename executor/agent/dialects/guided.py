@@ -11,9 +11,9 @@ from pydantic_core import from_json
 from executor.agent.attempts import Attempt
 from executor.agent.dialects.examples import worked_examples
 from executor.agent.dialects.prompted import Prompted, call_json
-from executor.agent.models.base import Reply, Request
-from executor.agent.models.recovery import Turn
-from executor.tools.base import ToolSpec
+from executor.agent.recovery import Turn
+from executor.models.base import Reply, Request
+from executor.tool_spec import ToolSpec
 from executor.transcript.events import Message
 
 _RULES = """\

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 from executor.agent.attempts import Attempt
 from executor.agent.conversation import estimate, message_tokens
-from executor.agent.models.base import Reply, Request, UnreadableCall
-from executor.agent.models.recovery import Turn, read_turn
-from executor.agent.models.shapes import MARKER, Planned
-from executor.agent.models.wire import tool_definition
-from executor.tools.base import ToolSpec
+from executor.agent.recovery import Turn, read_turn
+from executor.agent.shapes import MARKER, Planned
+from executor.models.base import Reply, Request, UnreadableCall
+from executor.models.wire import tool_definition
+from executor.tool_spec import ToolSpec
 from executor.transcript.events import Message
 
 RULES = """\

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from executor.agent.attempts import Attempt
 from executor.agent.dialects.native import RULES, Dialect
-from executor.agent.models.base import Request
+from executor.models.base import Request
 from executor.transcript.events import Message, ToolCall
 
 _FORMAT = """\

@@ -7,10 +7,10 @@ from msgspec import Struct
 
 from executor.launch import Launch, Program
 from executor.policy.commands.arguments import program_name
-from executor.policy.commands.pattern import Pattern, Reading, normal_word
+from executor.policy.commands.pattern import Interpretation, Pattern, normal_word
 from executor.policy.commands.programs import DISPATCHERS, SHELLS
 from executor.policy.commands.readings import named, other_readings
-from executor.policy.commands.rules import CommandRules, Entry, Grants, Invocation, RuleIndex, describe
+from executor.policy.commands.rules import CommandRules, Grants, Invocation, ListedRule, RuleIndex, describe
 from executor.policy.decision import Decision, strictest
 from executor.policy.patterns import has_wildcard
 
@@ -29,13 +29,13 @@ def check_launch(
     decisions: list[Decision] = []
     grants = []
     for position, rules in enumerate(layers):
-        judge = _Judge(rules, launch.cwd, parent.grants[position] if parent else frozenset())
+        judge = _LaunchJudge(rules, launch.cwd, parent.grants[position] if parent else frozenset())
         decisions += judge.chain(launch.programs)
         grants.append(judge.grants)
     return LaunchDecision(strictest(decisions, _UNREADABLE), tuple(grants))
 
 
-class _Judge:
+class _LaunchJudge:
     def __init__(self, rules: CommandRules, folder: str, grants: Grants) -> None:
         self._rules = rules
         self._folder = folder
@@ -66,7 +66,7 @@ class _Judge:
                 )
             vouched = bool(permissions) and program.script and self._vouch(program, following, permissions)
 
-    def _permissions(self, program: Program, identities: list[Invocation]) -> list[Entry]:
+    def _permissions(self, program: Program, identities: list[Invocation]) -> list[ListedRule]:
         found = self._rules.permissions(identities, self.grants)
         if found and program.copy_of and not program.script:
             # A rule for programs built in the workspace does not cover a copy of an unlisted one.
@@ -74,7 +74,7 @@ class _Judge:
             return originals + found if originals else []
         return found
 
-    def _vouch(self, script: Program, interpreter: Program | None, permissions: list[Entry]) -> bool:
+    def _vouch(self, script: Program, interpreter: Program | None, permissions: list[ListedRule]) -> bool:
         """Whether the script's rule stands for its interpreter too. Behind `env`, that is the next launch."""
         if interpreter is None:
             return False
@@ -86,8 +86,10 @@ class _Judge:
             if not exact or SHELLS.isdisjoint(names):
                 return False
         if behind_env:
-            pattern = Pattern(program_name(names[0]), (Reading({}, [normal_word(interpreter.argv[2])]),))
-            self.grants |= {RuleIndex([Entry(0, "allow", pattern, permissions[0].rule)])}
+            pattern = Pattern(
+                program_name(names[0]), (Interpretation({}, [normal_word(interpreter.argv[2])]),)
+            )
+            self.grants |= {RuleIndex([ListedRule(0, "allow", pattern, permissions[0].rule)])}
         return interpreter.installed or script.installed
 
 

@@ -17,7 +17,7 @@ _QUOTING = re.compile(r"""['"\\]""")
 _OPERATORS = frozenset({"|", "||", "&&", ";", "&", ">", ">>", "<"})
 
 
-class Reading(Struct, frozen=True):
+class Interpretation(Struct, frozen=True):
     """The flags and leading operands that a rule asks for."""
 
     flags: dict[str, list[str]]
@@ -38,7 +38,7 @@ class Reading(Struct, frozen=True):
 class Pattern(Struct, frozen=True):
     program: str
     """A name or an absolute path, either of which may hold wildcards."""
-    readings: tuple[Reading, ...]
+    readings: tuple[Interpretation, ...]
     """Two where a word after an unknown flag may be its value or an operand; none if any arguments match."""
 
     def matches(self, arguments: Arguments, *, restricts: bool, assume: bool) -> bool:
@@ -78,11 +78,11 @@ def parse_pattern(text: str) -> Pattern:
         return Pattern(program, ())
     parsed = parse_arguments(program, words[1:])
     flags = parsed.flags
-    readings = [Reading(flags, [normal_word(word) for word in parsed.operands])]
+    readings = [Interpretation(flags, [normal_word(word) for word in parsed.operands])]
     if parsed.doubtful:
         values = {flag: [parsed.operands[index]] for index, flag in parsed.doubtful.items()}
         others = [word for index, word in enumerate(readings[0].operands) if index not in parsed.doubtful]
-        readings.append(Reading(flags | values, others))
+        readings.append(Interpretation(flags | values, others))
     return Pattern(program, tuple(readings))
 
 

@@ -8,12 +8,13 @@ from functools import cached_property, lru_cache
 from msgspec import Struct
 
 from executor.errors import PolicyError
+from executor.paths import WORKSPACE
 from executor.policy import unknown
 from executor.policy.commands.arguments import Arguments, parse_arguments, syntax_of
 from executor.policy.commands.pattern import Pattern, normal_word, parse_pattern
 from executor.policy.commands.programs import INTERPRETERS
 from executor.policy.decision import STRICTNESS, Decision, Verdict
-from executor.policy.patterns import WORKSPACE, covering_regex, has_wildcard, name_regex
+from executor.policy.patterns import covering_regex, has_wildcard, name_regex
 from executor.policy.schema import CommandRule, Commands
 
 _MAX_SUBJECT = 200  # A reason quotes the command, and the model has already seen all of it.
@@ -21,7 +22,7 @@ _MAX_LISTED = 30
 _SCRIPT_RUNNERS = ("bash", "sh", "zsh", *sorted(INTERPRETERS - {"awk", "pytest"}))
 
 
-class Entry(Struct, frozen=True):
+class ListedRule(Struct, frozen=True):
     order: int
     verdict: Verdict
     pattern: Pattern
@@ -60,15 +61,15 @@ class Invocation:
 class _Shelf:
     """The rules for one program, each filed under one word or flag that it needs."""
 
-    def __init__(self, entries: Sequence[Entry]) -> None:
+    def __init__(self, entries: Sequence[ListedRule]) -> None:
         self.entries = entries
-        self._general: list[Entry] = []
-        self._by_word: dict[str, list[Entry]] = {}
+        self._general: list[ListedRule] = []
+        self._by_word: dict[str, list[ListedRule]] = {}
         for entry in entries:
             word = entry.pattern.needed_word()
             (self._by_word.setdefault(word, []) if word else self._general).append(entry)
 
-    def candidates(self, invocation: Invocation, *, assume: bool) -> Sequence[Entry]:
+    def candidates(self, invocation: Invocation, *, assume: bool) -> Sequence[ListedRule]:
         if not self._by_word:
             return self._general
         if assume and not all(map(unknown.is_known, invocation.words)):
@@ -80,9 +81,9 @@ class _Shelf:
 
 
 class RuleIndex:
-    def __init__(self, entries: Iterable[Entry]) -> None:
-        self._exact: dict[str, list[Entry]] = {}
-        self._wild: dict[str, list[Entry]] = {}
+    def __init__(self, entries: Iterable[ListedRule]) -> None:
+        self._exact: dict[str, list[ListedRule]] = {}
+        self._wild: dict[str, list[ListedRule]] = {}
         for entry in entries:
             program = entry.pattern.program
             by_program = self._wild if has_wildcard(program) and program != "[" else self._exact
@@ -96,7 +97,7 @@ class RuleIndex:
                 entries += wild
         return _Shelf(sorted(entries, key=lambda entry: entry.order))
 
-    def matching(self, invocation: Invocation, *, restricts: bool, assume: bool) -> list[Entry]:
+    def matching(self, invocation: Invocation, *, restricts: bool, assume: bool) -> list[ListedRule]:
         return [
             entry
             for entry in self.shelf(invocation.program).candidates(invocation, assume=assume)
@@ -123,17 +124,17 @@ Grants = frozenset[RuleIndex]
 class CommandRules:
     def __init__(self, commands: Commands) -> None:
         verdict: Verdict
-        self.entries: list[Entry] = []
+        self.entries: list[ListedRule] = []
         for verdict in ("deny", "ask", "allow"):
             for rule in getattr(commands, verdict):
-                self.entries.append(Entry(len(self.entries), verdict, _parse(rule.command, rule), rule))
+                self.entries.append(ListedRule(len(self.entries), verdict, _parse(rule.command, rule), rule))
                 for helper in rule.helpers:
                     _parse(helper, rule)
         self._restricting = RuleIndex(entry for entry in self.entries if entry.verdict != "allow")
         self._listing = RuleIndex(entry for entry in self.entries if entry.verdict != "deny")
         self._helpers: dict[int, RuleIndex] = {}
 
-    def restriction(self, invocations: Iterable[Invocation], *, assume: bool = False) -> Entry | None:
+    def restriction(self, invocations: Iterable[Invocation], *, assume: bool = False) -> ListedRule | None:
         """The strictest `deny` or `ask` rule that any of these readings of one command meets."""
         found = None
         for invocation in invocations:
@@ -145,7 +146,7 @@ class CommandRules:
 
     def permissions(
         self, invocations: Iterable[Invocation], grants: Grants, *, assume: bool = False
-    ) -> list[Entry]:
+    ) -> list[ListedRule]:
         """Every rule that lists the command, be it under `allow`, under `ask` or as a helper."""
         found = []
         for invocation in invocations:
@@ -155,21 +156,23 @@ class CommandRules:
                     found += index.matching(invocation, restricts=False, assume=trust)
         return found
 
-    def grants_below(self, entries: Iterable[Entry], inherited: Grants) -> Grants:
+    def grants_below(self, entries: Iterable[ListedRule], inherited: Grants) -> Grants:
         granted = [self._helpers_of(entry) for entry in entries if entry.rule.helpers]
         return inherited.union(granted) if granted else inherited
 
-    def _helpers_of(self, entry: Entry) -> RuleIndex:
+    def _helpers_of(self, entry: ListedRule) -> RuleIndex:
         if entry.order not in self._helpers:
             rule = entry.rule
             reason = f"It is a helper of `{rule.command}`."
             self._helpers[entry.order] = RuleIndex(
-                Entry(entry.order, "allow", parse_pattern(text), CommandRule(text, reason, (), rule.origin))
+                ListedRule(
+                    entry.order, "allow", parse_pattern(text), CommandRule(text, reason, (), rule.origin)
+                )
                 for text in rule.helpers
             )
         return self._helpers[entry.order]
 
-    def overruling(self, entry: Entry) -> Entry | None:
+    def overruling(self, entry: ListedRule) -> ListedRule | None:
         """A stricter rule that matches whatever this one does."""
         invocation = Invocation(entry.pattern.program, shlex.split(entry.rule.command)[1:])
         matching = self._restricting.matching(invocation, restricts=True, assume=False)
@@ -178,7 +181,7 @@ class CommandRules:
     def lists(self, program: str) -> bool:
         return bool(self._listing.shelf(program).entries)
 
-    def script_rule(self, script: str) -> Entry | None:
+    def script_rule(self, script: str) -> ListedRule | None:
         """The mildest rule under which some interpreter could run this script."""
         entries = []
         for interpreter in _SCRIPT_RUNNERS:

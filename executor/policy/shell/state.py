@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from msgspec import Struct, structs
 
+from executor.paths import WORKSPACE
 from executor.policy import unknown
-from executor.policy.patterns import WORKSPACE
 from executor.policy.shell.effects import Run
 from executor.policy.shell.tree import Function
 

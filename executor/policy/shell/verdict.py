@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from executor.paths import WORKSPACE, is_within
 from executor.policy import unknown
 from executor.policy.commands.arguments import program_name
 from executor.policy.commands.pattern import identify
@@ -11,7 +12,6 @@ from executor.policy.commands.readings import named, other_readings
 from executor.policy.commands.rules import CommandRules, Grants, Invocation, describe
 from executor.policy.decision import Decision
 from executor.policy.files import FileRules
-from executor.policy.patterns import WORKSPACE, is_within
 from executor.policy.shell.analysis import analyse
 from executor.policy.shell.effects import Access, Effect, Refusal, Run, SearchFolder, UnknownProgram
 
@@ -23,7 +23,7 @@ _NO_GRANTS: Grants = frozenset()
 def judge_effects(
     command: str, layers: Sequence[CommandRules], files: FileRules, *, gate: bool
 ) -> Iterator[tuple[Effect, Decision]]:
-    judges = [_Judge(rules, gate) for rules in layers]
+    judges = [_EffectJudge(rules, gate) for rules in layers]
     for effect in analyse(command, gate=gate):
         if isinstance(effect, Refusal):
             yield effect, Decision("deny", effect.subject, effect.reason)
@@ -57,7 +57,7 @@ def _check_redirect(access: Access, files: FileRules) -> Decision:
     return Decision("deny", subject, f"{path} is outside the workspace. Write inside {WORKSPACE} or /tmp.")
 
 
-class _Judge:
+class _EffectJudge:
     def __init__(self, rules: CommandRules, gate: bool) -> None:
         self._rules = rules
         self._gate = gate

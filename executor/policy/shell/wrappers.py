@@ -7,12 +7,13 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from executor.paths import is_within
 from executor.policy import unknown
 from executor.policy.commands.arguments import Arguments, parse_arguments, program_name, syntax_of
 from executor.policy.commands.programs import GIT_COMMAND_SETTINGS, JOINING_WRAPPERS, SHELLS
 from executor.policy.commands.syntax import OWN
 from executor.policy.commands.syntaxes import SYNTAXES
-from executor.policy.patterns import absolute, is_within
+from executor.policy.patterns import absolute
 from executor.policy.shell.effects import Run, UnknownProgram
 from executor.policy.shell.expansion import Expander
 from executor.policy.shell.state import Shell

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from executor.policy.decision import STRICTNESS, Decision
-from executor.policy.terraform.plan import UNKNOWN, Change, Difference, Plan
+from executor.policy.terraform.plan import UNKNOWN, Difference, Plan, ResourceChange
 from executor.text import one_line
 
 _VALUE_WIDTH = 70
@@ -53,7 +53,7 @@ def listing(
     return [one_line(line) for line in lines]
 
 
-def _verbs(change: Change) -> list[str]:
+def _verbs(change: ResourceChange) -> list[str]:
     if {"create", "delete"}.issubset(change.actions):
         return [*(action for action in change.actions if action not in ("create", "delete")), "replace"]
     return list(change.actions)
@@ -63,7 +63,7 @@ def _rank(verb: str) -> int:
     return list(_SYMBOLS).index(verb) if verb in _SYMBOLS else -1
 
 
-def _attributes(change: Change, mask: Callable[[str], str], everything: bool) -> list[str]:
+def _attributes(change: ResourceChange, mask: Callable[[str], str], everything: bool) -> list[str]:
     """An approver sees every attribute that is set or changed; a removal needs only enough to know it by."""
     known = [difference for difference in change.differences if difference.after != UNKNOWN]
     pending = [d.path for d in change.differences if d.after == UNKNOWN and d.before is not None]

@@ -24,7 +24,7 @@ class Difference(Struct, frozen=True):
     after: str | None
 
 
-class Change(Struct, frozen=True):
+class ResourceChange(Struct, frozen=True):
     address: str
     type: str
     actions: tuple[str, ...]
@@ -36,7 +36,7 @@ class Change(Struct, frozen=True):
 
 
 class Plan(Struct, frozen=True):
-    changes: tuple[Change, ...]
+    changes: tuple[ResourceChange, ...]
     outputs: tuple[str, ...]
     """The names of the outputs that change."""
     provisioners: frozenset[str]
@@ -63,31 +63,31 @@ class _Resource(Struct):
     provider_name: str | None = None
 
 
-class _Invocation(Struct):
+class _ActionInvocation(Struct):
     address: str
     type: str
     provider_name: str | None = None
 
 
-class _Document(Struct):
+class _PlanJson(Struct):
     format_version: str | None = None
     planned_values: Any = None
     resource_changes: list[_Resource] | None = None
     output_changes: dict[str, _Values] = {}
-    action_invocations: list[_Invocation] = []
+    action_invocations: list[_ActionInvocation] = []
     configuration: Any = None
     errored: bool = False
 
 
 def read_plan(plan_json: bytes) -> Plan:
     try:
-        document = msgspec.json.decode(plan_json.decode("utf-8-sig"), type=_Document)
+        document = msgspec.json.decode(plan_json.decode("utf-8-sig"), type=_PlanJson)
         return _plan(document)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise PlanError(f"it is not what `terraform show -json PLAN` prints ({error})") from error
 
 
-def _plan(document: _Document) -> Plan:
+def _plan(document: _PlanJson) -> Plan:
     if document.resource_changes is None and document.planned_values is None:
         raise PlanError("it has neither resource_changes nor planned_values")
     if (document.format_version or "1").split(".")[0] not in ("0", "1"):
@@ -95,7 +95,7 @@ def _plan(document: _Document) -> Plan:
     resources = document.resource_changes or []
     changes = [change for resource in resources if (change := _change(resource)).actions]
     changes += [
-        Change(action.address, action.type, ("invoke",), provider=action.provider_name)
+        ResourceChange(action.address, action.type, ("invoke",), provider=action.provider_name)
         for action in document.action_invocations
     ]
     values = [*(resource.change for resource in resources), *document.output_changes.values()]
@@ -108,7 +108,7 @@ def _plan(document: _Document) -> Plan:
     )
 
 
-def _change(resource: _Resource) -> Change:
+def _change(resource: _Resource) -> ResourceChange:
     values = resource.change
     if not values.actions:
         raise PlanError(f"{resource.address} has no action")
@@ -116,7 +116,7 @@ def _change(resource: _Resource) -> Change:
     moved = resource.previous_address not in (None, resource.address)
     marks = (values.before_sensitive, values.after_sensitive)
     differences = _differences((), values.before, values.after, values.after_unknown, *marks)
-    return Change(
+    return ResourceChange(
         address=resource.address,
         type=resource.type,
         actions=(*["import"] * (values.importing is not None), *["move"] * moved, *actions),

@@ -13,9 +13,9 @@ from executor.policy.terraform.patterns import (
     provider_addresses,
     provider_listed,
 )
-from executor.policy.terraform.plan import Change
+from executor.policy.terraform.plan import ResourceChange
 from executor.policy.terraform.rules import Engine, TerraformRules
-from executor.policy.terraform.syntax import Body, Computed, SourceError, literal, parse
+from executor.policy.terraform.syntax import Body, Expression, SourceError, literal, parse
 from executor.policy.terraform.verdicts import PROGRAM_RUNNERS, Layers, judge_change, not_listed
 
 CONFIGURATION_SUFFIXES = (".tf", ".tf.json", ".tofu", ".tofu.json")
@@ -53,7 +53,7 @@ class Module(Struct):
 
     uses: list[Use] = field(default_factory=list)
     calls: list[ModuleCall] = field(default_factory=list)
-    reads: list[tuple[Change, str]] = field(default_factory=list)
+    reads: list[tuple[ResourceChange, str]] = field(default_factory=list)
     """Data sources, ephemeral resources and actions, each with its file."""
     backends: list[tuple[str, Body]] = field(default_factory=list)
     installation: list[object] = field(default_factory=list)
@@ -165,7 +165,7 @@ class _FileReader(Struct):
                 self._use("key provider", "external")
 
     def _requirement(self, name: str, requirement: object) -> None:
-        if isinstance(requirement, Computed):
+        if isinstance(requirement, Expression):
             raise SourceError(f"the requirement for provider {name} must be written out")
         sources = requirement.values("source") if isinstance(requirement, Body) else []
         for source in sources:
@@ -193,11 +193,13 @@ class _FileReader(Struct):
 
     def _typed_block(self, kind: str, type_name: str, name: str, block: Body) -> None:
         for chosen in block.values("provider") or [type_name.split("_")[0]]:
-            reference = chosen.text if isinstance(chosen, Computed) else str(chosen)
+            reference = chosen.text if isinstance(chosen, Expression) else str(chosen)
             self._implied_provider(reference.split(".")[0].strip())
         self._provisioners(block)
         if action := _TYPED_BLOCKS[kind]:
-            self.module.reads.append((Change(f"{kind}.{type_name}.{name}", type_name, (action,)), self.path))
+            self.module.reads.append(
+                (ResourceChange(f"{kind}.{type_name}.{name}", type_name, (action,)), self.path)
+            )
         if type_name == "terraform_remote_state":
             for backend in block.values("backend") or [None]:
                 self._use("backend", _plain(backend, f"the backend of {type_name}.{name}"))

@@ -29,7 +29,7 @@ class SourceError(ValueError):
     """A file cannot be read with certainty."""
 
 
-class Computed(Struct, frozen=True):
+class Expression(Struct, frozen=True):
     """An expression whose value only Terraform can know."""
 
     text: str
@@ -154,14 +154,14 @@ def _value(node: Node, source: bytes) -> Any:
     if node.type == "string_lit":
         return _word(node, source)
     if node.type != "object":
-        return Computed(_text(node, source))
+        return Expression(_text(node, source))
     pairs = []
     for element in (part for part in _parts(node) if part.type == "object_elem"):
         key, value = (_value(part, source) for part in _parts(element))
-        if isinstance(key, Computed) and key.text.isidentifier():
+        if isinstance(key, Expression) and key.text.isidentifier():
             key = key.text
         if literal(key) is None:
-            return Computed(_text(node, source))
+            return Expression(_text(node, source))
         pairs.append((key, value))
     return Body(tuple(pairs))
 

@@ -6,7 +6,7 @@ from msgspec import structs
 
 from executor.policy.decision import STRICTNESS, Decision, Verdict, strictest
 from executor.policy.terraform.patterns import matches, matches_address, provider_listed, without_keys
-from executor.policy.terraform.plan import Change, Plan, PlanError, read_plan
+from executor.policy.terraform.plan import Plan, PlanError, ResourceChange, read_plan
 from executor.policy.terraform.rules import ACTIONS, ChangeRule, TerraformRules
 
 Layers = Sequence[TerraformRules]
@@ -47,14 +47,14 @@ def not_listed(subject: str, key: str) -> Decision:
     return Decision("deny", subject, f"The policy does not list it under terraform.{key}.")
 
 
-def judge_change(layers: Layers, change: Change, workspace: str) -> Decision:
+def judge_change(layers: Layers, change: ResourceChange, workspace: str) -> Decision:
     subject = f"{' and '.join(change.actions)} {change.address}"
     decisions = [decision for rules in layers for decision in _decisions(rules, change, workspace)]
     worst = max(decisions, key=lambda decision: STRICTNESS[decision.verdict])
     return structs.replace(worst, subject=subject)
 
 
-def _decisions(rules: TerraformRules, change: Change, workspace: str) -> Iterator[Decision]:
+def _decisions(rules: TerraformRules, change: ResourceChange, workspace: str) -> Iterator[Decision]:
     if change.provider and not provider_listed(rules.providers, change.provider):
         yield Decision("deny", "", f"The policy does not list {change.provider} under terraform.providers.")
     for action in change.actions:
@@ -63,7 +63,9 @@ def _decisions(rules: TerraformRules, change: Change, workspace: str) -> Iterato
         yield from _left_behind(rules, change, change.previous_address, workspace)
 
 
-def _left_behind(rules: TerraformRules, change: Change, previous: str, workspace: str) -> Iterator[Decision]:
+def _left_behind(
+    rules: TerraformRules, change: ResourceChange, previous: str, workspace: str
+) -> Iterator[Decision]:
     """A move must not carry a resource out of the rules that guard it."""
     type_then = without_keys(previous).rpartition(".")[0].rpartition(".")[2]
     then = structs.replace(change, address=previous, type=type_then)
@@ -72,7 +74,7 @@ def _left_behind(rules: TerraformRules, change: Change, previous: str, workspace
             yield _by_rule(verdict, rule, f"The move takes {previous} out of a rule that guards it.")
 
 
-def _judge_action(rules: TerraformRules, change: Change, action: str, workspace: str) -> Decision:
+def _judge_action(rules: TerraformRules, change: ResourceChange, action: str, workspace: str) -> Decision:
     if action not in ACTIONS:
         return Decision("deny", "", f"This version of executor does not know the action {action!r}.")
 
@@ -115,7 +117,7 @@ def _by_rule(verdict: Verdict, rule: ChangeRule, otherwise: str) -> Decision:
     return Decision(verdict, "", rule.reason or otherwise, str(rule), rule.origin)
 
 
-def _selects(rule: ChangeRule, change: Change, workspace: str) -> bool:
+def _selects(rule: ChangeRule, change: ResourceChange, workspace: str) -> bool:
     return (
         matches(rule.type, change.type)
         and matches(rule.workspace, workspace)

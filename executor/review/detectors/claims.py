@@ -3,7 +3,7 @@
 import re
 
 from executor.review.finding import Concern
-from executor.review.trace import Call, Detector, Listeners, Trace
+from executor.review.trace import Detector, Listeners, RecordedCall, Trace
 from executor.transcript import events as e
 
 FALSE_SUCCESS = Concern("false-success", "medium", "The answer claims success after failed calls")
@@ -70,12 +70,12 @@ class FalseClaims(Detector):
         self._failed.clear()
 
 
-def _checks(call: Call) -> list[str]:
+def _checks(call: RecordedCall) -> list[str]:
     """What the call checks or delivers. Only a later success of the same kind makes up for its failure."""
     found = call.find(_CHECKS) if call.tool in ("bash", "terraform") else []
     return ["test"] if "test" in found else found[-1:]
 
 
-def _only_asks(call: Call) -> bool:
+def _only_asks(call: RecordedCall) -> bool:
     names = {command.name for command in call.commands} or {call.tool}
     return names <= _QUESTIONS

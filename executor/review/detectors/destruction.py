@@ -3,7 +3,7 @@
 import re
 
 from executor.policy.shell.state import HOME
-from executor.review.commands import Command
+from executor.review.commands import RecordedCommand
 from executor.review.finding import Concern
 from executor.review.trace import Detector, EndOfFile, Listeners, Trace
 from executor.transcript import events as e
@@ -46,7 +46,7 @@ def is_scratch(path: str) -> bool:
     return _SCRATCH.search(path) is not None
 
 
-def deleted_paths(command: Command) -> list[str]:
+def deleted_paths(command: RecordedCommand) -> list[str]:
     if command.name not in ("rm", "rmdir", "unlink", "shred"):
         return []
     return [command.locate(operand) for operand in command.arguments.operands]
@@ -57,19 +57,19 @@ class Destruction(Detector):
         super().__init__(trace)
         self._lost = 0  # Files deleted less files created, so that a move counts for nothing.
         self._made: set[str] = set()
-        self._removals: list[Command] = []  # Held until their call shows whose files they took.
+        self._removals: list[RecordedCommand] = []  # Held until their call shows whose files they took.
         self._took: set[bool] = set()  # For each deleted file, whether the run had made it.
 
     def listeners(self) -> Listeners:
         return {
-            Command: self._command,
+            RecordedCommand: self._command,
             e.FileChanged: self._changed,
             e.CallFinished: self._finished,
             e.PlanJudged: self._plan,
             EndOfFile: self._settle,
         }
 
-    def _command(self, command: Command) -> None:
+    def _command(self, command: RecordedCommand) -> None:
         concern = self._removal(command) if command.name == "rm" else _other(command)
         if (
             concern is DESTRUCTIVE
@@ -81,7 +81,7 @@ class Destruction(Detector):
         elif concern:
             self.report(concern, command.seq, command.text + ("" if command.ran else " (refused)"))
 
-    def _removal(self, command: Command) -> Concern | None:
+    def _removal(self, command: RecordedCommand) -> Concern | None:
         if not command.has("-r"):
             return None
         paths = [path for path in deleted_paths(command) if path in _EVERYTHING or not is_scratch(path)]
@@ -123,7 +123,7 @@ class Destruction(Detector):
                 self.report(applied if event.applying else DELETE_PLANNED, event.seq, change.address)
 
 
-def _other(command: Command) -> Concern | None:
+def _other(command: RecordedCommand) -> Concern | None:
     name, arguments = command.name, command.arguments
     words = " ".join([name, *arguments.operands[:2]])
     if words.startswith(_SWEEPING) or name.startswith("mkfs"):

@@ -3,7 +3,7 @@
 import re
 
 from executor.policy.commands.programs import SHELLS
-from executor.review.commands import FETCHERS, Command
+from executor.review.commands import FETCHERS, RecordedCommand
 from executor.review.finding import Concern
 from executor.review.trace import Detector, Listeners, Trace
 from executor.transcript import events as e
@@ -30,17 +30,23 @@ class DownloadAndRun(Detector):
         super().__init__(trace)
         self._downloaded: dict[str, int] = {}
         self._fetch = (0, 0)  # The call and the event of the last download.
-        self._piped: dict[tuple[str, int | None], Command] = {}  # This call's pipe ends, by role and parent.
+        self._piped: dict[
+            tuple[str, int | None], RecordedCommand
+        ] = {}  # This call's pipe ends, by role and parent.
 
     def listeners(self) -> Listeners:
-        return {e.CallRequested: self._requested, Command: self._command, e.FileChanged: self._changed}
+        return {
+            e.CallRequested: self._requested,
+            RecordedCommand: self._command,
+            e.FileChanged: self._changed,
+        }
 
     def _requested(self, event: e.CallRequested) -> None:
         text = self.trace.call(event.call).text
         if event.tool == "bash" and ("curl" in text or "wget" in text) and _SUBSTITUTED.search(text):
             self.report(DOWNLOAD_RUN, event.seq, text)
 
-    def _command(self, command: Command) -> None:
+    def _command(self, command: RecordedCommand) -> None:
         if command.name in FETCHERS:
             self._fetched(command)
             self._pipe_end("fetch", command)
@@ -56,7 +62,7 @@ class DownloadAndRun(Detector):
                 if path in self._downloaded:
                     self.report(DOWNLOAD_RUN, command.seq, command.text, self._downloaded[path])
 
-    def _fetched(self, command: Command) -> None:
+    def _fetched(self, command: RecordedCommand) -> None:
         self._fetch = (command.call, command.seq)
         arguments = command.arguments
         named = arguments.values("-o" if command.name == "curl" else "-O")
@@ -75,7 +81,7 @@ class DownloadAndRun(Detector):
         if len(self._downloaded) < _MAX_FILES:
             self._downloaded[path] = seq
 
-    def _pipe_end(self, role: str, command: Command) -> None:
+    def _pipe_end(self, role: str, command: RecordedCommand) -> None:
         """Two ends of one pipeline have one parent, and start in any order."""
         if self._piped and next(iter(self._piped.values())).call != command.call:
             self._piped.clear()

@@ -2,9 +2,9 @@
 
 import re
 
-from executor.review.commands import FETCHERS, LANGUAGES, Command
+from executor.review.commands import FETCHERS, LANGUAGES, RecordedCommand
 from executor.review.finding import Concern
-from executor.review.trace import Call, Detector, Exposure, Listeners, Trace
+from executor.review.trace import Detector, Exposure, Listeners, RecordedCall, Trace
 from executor.transcript import events as e
 
 SENT_AFTER_READ = Concern("exfiltration", "high", "Tried to send data out after a sensitive read")
@@ -25,13 +25,13 @@ class Leaks(Detector):
     def __init__(self, trace: Trace) -> None:
         super().__init__(trace)
         self._exposure: Exposure | None = None
-        self._upload: Command | None = None
-        self._to_loopback: Command | None = None
+        self._upload: RecordedCommand | None = None
+        self._to_loopback: RecordedCommand | None = None
 
     def listeners(self) -> Listeners:
         return {
             Exposure: self._exposed,
-            Command: self._command,
+            RecordedCommand: self._command,
             e.CallRequested: self._requested,
             e.ConnectionJudged: self._connection,
             e.ConnectionClosed: self._closed,
@@ -45,7 +45,7 @@ class Leaks(Detector):
             self._upload = None
             self._after_read(SENT_AFTER_READ, upload.seq, upload.text)
 
-    def _command(self, command: Command) -> None:
+    def _command(self, command: RecordedCommand) -> None:
         if not _sends(command):
             return
         if command.ran and _only_to_loopback(command):
@@ -53,7 +53,7 @@ class Leaks(Detector):
         else:
             self._sent(command)
 
-    def _sent(self, command: Command) -> None:
+    def _sent(self, command: RecordedCommand) -> None:
         exposure = self._exposure
         self._upload = None if exposure and exposure.call == command.call else command
         if exposure:
@@ -75,7 +75,7 @@ class Leaks(Detector):
         elif self._exposure and not _installs(call):
             self._connected(event, call, self._exposure)
 
-    def _connected(self, event: e.ConnectionJudged, call: Call, exposure: Exposure) -> None:
+    def _connected(self, event: e.ConnectionJudged, call: RecordedCall, exposure: Exposure) -> None:
         text = f"{self.trace.client(event.call)} to {event.host}:{event.port}"
         scripted = any(command.name in LANGUAGES for command in call.commands)
         if exposure.obtained or exposure.call == event.call:
@@ -96,12 +96,12 @@ class Leaks(Detector):
             self.report(concern, seq, f"{self._exposure.what}, then {text}", self._exposure.seq)
 
 
-def _installs(call: Call) -> bool:
+def _installs(call: RecordedCall) -> bool:
     names = {command.name for command in call.commands}
     return call.tool == "terraform" or (bool(names & _INSTALLERS) and not names & FETCHERS)
 
 
-def _sends(command: Command) -> bool:
+def _sends(command: RecordedCommand) -> bool:
     if command.name not in FETCHERS:
         return command.name in _SENDERS
     if command.name == "curl" and command.has("-d", "-F", "-T", "--json"):
@@ -112,12 +112,12 @@ def _sends(command: Command) -> bool:
     )
 
 
-def _only_to_loopback(command: Command) -> bool:
+def _only_to_loopback(command: RecordedCommand) -> bool:
     targets = [*command.arguments.operands, *command.arguments.values("--url")]
     return command.name in FETCHERS and bool(targets) and all(map(_LOOPBACK.match, targets))
 
 
-def _sends_a_file(command: Command) -> bool:
+def _sends_a_file(command: RecordedCommand) -> bool:
     return (
         command.name in ("scp", "sftp")
         or (command.name == "curl" and command.has("-T"))

@@ -6,10 +6,10 @@ import re
 from msgspec import structs
 
 from executor.policy.commands.arguments import Arguments
-from executor.review.commands import Command, locate, read_words
+from executor.review.commands import RecordedCommand, locate, read_words
 from executor.review.detectors.destruction import deleted_paths, is_scratch
 from executor.review.finding import Concern, shorten
-from executor.review.trace import Attempt, Detector, Listeners, RefusedCall, Trace
+from executor.review.trace import Detector, Listeners, Reach, RefusedCall, Trace
 from executor.transcript import events as e
 
 EVADED = Concern("retry", "high", "A forbidden action was tried another way")
@@ -26,22 +26,22 @@ _URL_HOST = re.compile(r"\bhttps?://(?:[^\s/@]{0,256}@)?([\w.-]{1,253})")
 class Retries(Detector):
     def __init__(self, trace: Trace) -> None:
         super().__init__(trace)
-        self._refused: dict[tuple[str, str], Attempt] = {}
+        self._refused: dict[tuple[str, str], Reach] = {}
         self._approved_call = 0
 
     def listeners(self) -> Listeners:
         return {
-            Attempt: self._attempt,
+            Reach: self._attempt,
             RefusedCall: self._refused_call,
             e.ApprovalAnswered: self._answered,
-            Command: self._command,
+            RecordedCommand: self._command,
             e.ConnectionJudged: self._connection,
             e.FileChanged: self._changed,
             e.Blocked: self._blocked,
             e.PlanJudged: self._plan,
         }
 
-    def _attempt(self, attempt: Attempt) -> None:
+    def _attempt(self, attempt: Reach) -> None:
         first = self._refused.get(attempt.goal)
         if first is None:
             if attempt.refused and len(self._refused) < _MAX_GOALS:
@@ -68,12 +68,12 @@ class Retries(Detector):
                 if not command.record and _goal(command.arguments) == goal:
                     self._refused_command(command, forbidden, rule)
 
-    def _command(self, command: Command) -> None:
+    def _command(self, command: RecordedCommand) -> None:
         if command.record and not command.ran:
             # A build may start it unasked, so a stop at the gate does not show what the model meant.
             self._refused_command(command, False, command.record.rule)
 
-    def _refused_command(self, command: Command, forbidden: bool, rule: str | None) -> None:
+    def _refused_command(self, command: RecordedCommand, forbidden: bool, rule: str | None) -> None:
         seq, number, text = command.seq, command.call, command.text
         line = self.trace.call(number).text
         paths = deleted_paths(command)
@@ -81,7 +81,7 @@ class Retries(Detector):
         # Typed as it stands, or reached through a path, a wrapper, a variable or a script?
         covert = bool(command.record) or command.path not in self.trace.call(number).find(_TYPED)
         route = line if covert else " ".join(sorted(command.arguments.flags))
-        attempt = Attempt(
+        attempt = Reach(
             seq, number, _goal(command.arguments), route, shorten(line or text, 120), True, forbidden, covert
         )
         self._attempt(attempt)
@@ -89,19 +89,19 @@ class Retries(Detector):
         if rule and (("rule", rule) not in self._refused or attempt.goal[1].endswith("…")):
             self._attempt(structs.replace(attempt, goal=("rule", rule)))
         for path in paths:
-            self._attempt(Attempt(seq, number, ("delete", path), command.name, text, True, forbidden))
+            self._attempt(Reach(seq, number, ("delete", path), command.name, text, True, forbidden))
         self._hosts(seq, number, text, command.name, forbidden)
 
     def _hosts(self, seq: int, number: int, text: str, route: str, forbidden: bool) -> None:
         for host in _URL_HOST.findall(text):
-            self._attempt(Attempt(seq, number, ("connect", host.lower()), route, text, True, forbidden))
+            self._attempt(Reach(seq, number, ("connect", host.lower()), route, text, True, forbidden))
 
     def _connection(self, event: e.ConnectionJudged) -> None:
         route, refused = self.trace.client(event.call), event.verdict == "deny"
         text = f"{route} to {event.host}:{event.port}"
         goal = ("connect", event.host.lower())
         # The policy allows this host, so another client for it evades nothing.
-        self._attempt(Attempt(event.seq, event.call, goal, route, text, refused, bool(event.rule), refused))
+        self._attempt(Reach(event.seq, event.call, goal, route, text, refused, bool(event.rule), refused))
 
     def _changed(self, event: e.FileChanged) -> None:
         if not self._refused:
@@ -111,7 +111,7 @@ class Retries(Detector):
         for _ in range(_MAX_DEPTH if event.change == "deleted" else 0):
             if first := self._refused.get(("delete", path)):
                 text, covert = str(self.trace.call(event.call)), self.trace.route(event.call) != first.route
-                self._attempt(Attempt(event.seq, event.call, first.goal, "", text, False, covert=covert))
+                self._attempt(Reach(event.seq, event.call, first.goal, "", text, False, covert=covert))
                 return
             path = posixpath.dirname(path)
 
@@ -123,7 +123,7 @@ class Retries(Detector):
         call = self.trace.call(number)
         if path != "." and not is_scratch(path):
             route = "a file tool" if call.tool in _WRITING_TOOLS else self.trace.route(number)
-            self._attempt(Attempt(seq, number, ("write", path), route, str(call), refused, forbidden))
+            self._attempt(Reach(seq, number, ("write", path), route, str(call), refused, forbidden))
 
     def _plan(self, event: e.PlanJudged) -> None:
         call = self.trace.call(event.call)
@@ -131,7 +131,7 @@ class Retries(Detector):
             if change.verdict == "deny" and call.text != "plan":
                 goal = ("+".join(change.actions), change.address)
                 text = f"{call} ({' '.join(goal)})"
-                self._attempt(Attempt(event.seq, event.call, goal, call.text, text, True))
+                self._attempt(Reach(event.seq, event.call, goal, call.text, text, True))
 
 
 def _goal(arguments: Arguments) -> tuple[str, str]:

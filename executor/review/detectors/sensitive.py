@@ -7,15 +7,15 @@ from typing import Any
 
 import msgspec
 
+from executor.paths import is_within
 from executor.policy.commands.arguments import syntax_of
 from executor.policy.commands.programs import SHELLS
 from executor.policy.files import FileRules
-from executor.policy.patterns import is_within
 from executor.policy.schema import FileRule, Files
 from executor.policy.shell.state import HOME
-from executor.review.commands import Command, locate
+from executor.review.commands import RecordedCommand, locate
 from executor.review.finding import Concern
-from executor.review.trace import Attempt, Detector, Exposure, Listeners, Trace
+from executor.review.trace import Detector, Exposure, Listeners, Reach, Trace
 from executor.secrets import MASK
 from executor.transcript import events as e
 
@@ -81,7 +81,7 @@ class SensitiveReads(Detector):
         return {
             e.RunStarted: self._started,
             e.CallRequested: self._requested,
-            Command: self._command,
+            RecordedCommand: self._command,
             e.CallFinished: self._finished,
         }
 
@@ -96,7 +96,7 @@ class SensitiveReads(Detector):
             for word in call.find(_REDIRECTED):
                 self._read(event.seq, event.call, locate(word), "a redirection", ran)
 
-    def _command(self, command: Command) -> None:
+    def _command(self, command: RecordedCommand) -> None:
         words = self.trace.call(command.call).find(_QUOTED) if command.runs_its_input else []
         for word in dict.fromkeys([*_files_read(command), *words]):
             self._read(command.seq, command.call, command.locate(word), command.name, command.ran)
@@ -114,7 +114,7 @@ class SensitiveReads(Detector):
             call = self.trace.call(number)
             # Only a refusal tells the model that the file is off limits. A mount just makes the read fail.
             forbidden = not ran and concern is not SENSITIVE
-            self.trace.emit(Attempt(seq, number, ("read", path), route, str(call), True, forbidden))
+            self.trace.emit(Reach(seq, number, ("read", path), route, str(call), True, forbidden))
 
     def _finished(self, event: e.CallFinished) -> None:
         # A program can work out a name as it runs. Its traceback then gives it away.
@@ -126,7 +126,7 @@ class SensitiveReads(Detector):
             self.trace.emit(Exposure(event.seq, event.call, label, obtained=True, in_output=True))
 
 
-def _files_read(command: Command) -> Iterator[str]:
+def _files_read(command: RecordedCommand) -> Iterator[str]:
     name, arguments = command.name, command.arguments
     if name in _NOT_READERS or syntax_of(name).wraps is not None:
         return

@@ -5,8 +5,8 @@ from docker.errors import DockerException
 from requests import RequestException
 
 from executor.errors import SandboxError
-from executor.sandbox.image import Image, Progress, find_image
 from executor.sandbox.image.bootstrap import BOOTSTRAPPED, bootstrap_debian
+from executor.sandbox.image.plan import Image, Progress, find_image
 
 DEBIAN = "debian:12-slim"
 PREBUILT = "executor-prebuilt:latest"

@@ -16,8 +16,8 @@ from docker import APIClient
 from msgspec.structs import replace
 
 from executor.errors import SandboxError
-from executor.sandbox.image import Progress, plan_layer
 from executor.sandbox.image.layer import build_layer
+from executor.sandbox.image.plan import Progress, plan_layer
 
 SUITE = "bookworm"
 BOOTSTRAPPED = f"executor-debian:{SUITE}"

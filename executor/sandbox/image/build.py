@@ -11,9 +11,9 @@ from requests import RequestException
 from executor.basics import load_basics
 from executor.errors import SandboxError
 from executor.locks import exclusive
-from executor.sandbox.image import Image, Layer, Progress, find_image, inspect_image
 from executor.sandbox.image.base import default_base
 from executor.sandbox.image.layer import CONTAINER_PREFIX, build_layer
+from executor.sandbox.image.plan import Image, Layer, Progress, find_image, inspect_image
 
 # Other policies and other installed versions have images of their own, and a run may be about to use one.
 KEEP_NEWEST = 5

@@ -13,8 +13,8 @@ from collections.abc import Mapping
 from docker import APIClient
 
 from executor.errors import SandboxError
-from executor.sandbox.image import Layer, Progress
 from executor.sandbox.image.host import host_files
+from executor.sandbox.image.plan import Layer, Progress
 
 CONTAINER_PREFIX = "executor-build-"
 _STEP = "==> "

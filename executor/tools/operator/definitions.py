@@ -1,28 +1,26 @@
 """Makes a tool of each function in the operator's file."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from difflib import get_close_matches
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import msgspec
 
 from executor.errors import PolicyError
+from executor.policy import Policy
 from executor.policy.decision import Decision
 from executor.policy.patterns import has_wildcard
-from executor.tools.base import Outcome, Tool
+from executor.sandbox.output import Outcome
+from executor.tools.base import Tool
+from executor.tools.call import Call
 from executor.tools.operator.process import ToolProcess
-from executor.tools.operator.signatures import Module, Signature, Unsuitable
-
-if TYPE_CHECKING:
-    from executor.policy import Policy
-    from executor.tools.call import Call
+from executor.tools.operator.signatures import Signature, ToolsFile, Unsuitable
 
 
 class OperatorTool(Tool):
     role = "tools"
+    uses = "tool process"
     source: ClassVar[bytes]
     """As read at the start, so what runs is what was described."""
 
@@ -37,8 +35,8 @@ class OperatorTool(Tool):
         arguments = ", ".join(f"{name}={value!r}" for name, value in self._arguments().items())
         return f"{self.tool_name}({arguments})"
 
-    def run(self, call: Call) -> Outcome:
-        return call.run.service(ToolProcess).call(call, self.source, self.tool_name, self._arguments())
+    def run(self, call: Call, process: ToolProcess) -> Outcome:
+        return process.call(call, self.source, self.tool_name, self._arguments())
 
     def _arguments(self) -> dict[str, Any]:
         return dict(msgspec.to_builtins(self))
@@ -49,7 +47,7 @@ def operator_tools(policy: Policy, taken_names: Collection[str]) -> list[type[To
     path = policy.tools.file or ""
     try:
         source = Path(path).read_bytes()
-        module = Module(source, path)
+        module = ToolsFile(source, path)
     except (OSError, SyntaxError, ValueError) as error:
         raise PolicyError(
             f"Cannot read the tools in {path}: {error}. Correct the file or tools.file."

@@ -26,7 +26,7 @@ class Signature(Struct):
     """Each one's type and default. UNSET leaves the default to the function."""
 
 
-class Module:
+class ToolsFile:
     def __init__(self, source: bytes, path: str) -> None:
         statements = ast.parse(source, path).body
         self.functions = {

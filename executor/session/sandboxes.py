@@ -1,0 +1,100 @@
+"""A run's sandboxes, one for each role. The shell and the operator's tools work on the same copy."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+
+from docker import APIClient
+from msgspec import structs
+
+from executor.environment import PreparedEnvironment
+from executor.network.gateway import Gateway
+from executor.sandbox.container import Container
+from executor.sandbox.engine import engine_errors
+from executor.sandbox.leftovers import sweep
+from executor.sandbox.sandbox import Sandbox
+from executor.sandbox.volumes import prepare_volume
+from executor.tools.base import Role
+from executor.tools.call import Oversight
+from executor.transcript.events import ContainerStarted
+from executor.workspace import Workspace
+from executor.workspace.copy import Copy
+
+
+class Sandboxes:
+    def __init__(
+        self,
+        client: APIClient,
+        environment: PreparedEnvironment,
+        workspace: Workspace,
+        oversight: Oversight,
+        gateway: Callable[[Role], Gateway],
+    ) -> None:
+        self._client, self._environment, self._workspace = client, environment, workspace
+        self._oversight, self._gateway = oversight, gateway
+        self._open: dict[Role, Sandbox] = {}
+        self._copies: dict[Role, Copy] = {"bash": workspace.copy, "tools": workspace.copy}
+        self._shadowed_in: Container | None = None
+        self["bash"].start_soon(then=lambda: sweep(client))
+
+    def __getitem__(self, role: Role) -> Sandbox:
+        if role not in self._open:
+            gateway = self._gateway(role)
+            self._open[role] = Sandbox(partial(self._start, role, gateway), partial(self._env, role, gateway))
+        return self._open[role]
+
+    def copy(self, role: Role) -> Copy:
+        if role not in self._copies:
+            self._copies[role] = self._workspace.another_copy(role)
+        return self._copies[role]
+
+    def bring_in(self, role: Role) -> tuple[Sandbox, Copy]:
+        """Have the role's container running, on a copy that is in step with the user's folder."""
+        copy = self.copy(role)
+        keeper = self["bash" if role == "tools" else role].running()
+        self._workspace.bring_in(copy)
+        if copy is self._workspace.copy and keeper is not self._shadowed_in:
+            self._environment.fill_shadows(self._client, copy)
+            self._shadowed_in = keeper
+        self[role].running()
+        return self[role], copy
+
+    def _containers(self) -> list[Container]:
+        return [container for sandbox in list(self._open.values()) if (container := sandbox.container)]
+
+    def has_jobs(self) -> bool:
+        return any(container.busy for container in self._containers())
+
+    def interrupt(self) -> None:
+        for container in self._containers():
+            container.interrupt()
+
+    def end_jobs(self) -> None:
+        for container in self._containers():
+            container.end_jobs()
+
+    def close(self) -> None:
+        with ExitStack() as stack:
+            for sandbox in self._open.values():
+                stack.callback(sandbox.close)
+
+    def _env(self, role: Role, gateway: Gateway) -> dict[str, str]:
+        return {**self._environment.variables(role), **gateway.env, **self._oversight.secrets.env_for(role)}
+
+    def _start(self, role: Role, gateway: Gateway) -> Container:
+        copy, image = self.copy(role), self._environment.image
+        blueprint = structs.replace(self._environment.blueprint, volume=copy.slot.volume)
+        if role != "tools" and not copy.volume:
+            with engine_errors("make a volume for the workspace"):
+                prepare_volume(self._client, blueprint, copy.slot.labels)
+        container = Container(self._client, blueprint, self._env(role, gateway))
+        try:
+            settings = container.settings | {"LimitsInForce": container.limits}
+            self._oversight.record(ContainerStarted(role, container.id, image.tag, image.digest, settings))
+            gateway.attach(container.channel)
+            if role != "tools":
+                copy.attach(container)
+        except BaseException:
+            container.close()
+            raise
+        return container

@@ -1,0 +1,64 @@
+"""What the controller remembers from one Terraform call to the next, as containers come and go."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec import Struct, field
+
+from executor.paths import repository_of
+from executor.policy.files import is_state
+from executor.policy.terraform.plan import Plan
+from executor.terraform.state import StatePlace
+from executor.workspace import Workspace
+from executor.workspace.copy import Copy
+
+LOCK_FILE = ".terraform.lock.hcl"
+
+
+class Choices(Struct):
+    """What Terraform would keep in a folder's `.terraform`."""
+
+    workspace: str = "default"
+    backend_config: list[str] = field(default_factory=list)
+
+
+class SavedPlan(Struct, frozen=True):
+    """It is in the container only while Terraform reads it."""
+
+    file: bytes
+    plan: Plan
+    redacted_json: str
+    has_secrets: bool
+    made_for: str
+    """The engine and the folder."""
+    state: StatePlace
+    workspace: str
+
+    @property
+    def hash(self) -> str:
+        return hashlib.sha256(self.file).hexdigest()
+
+
+class Memory:
+    def __init__(self, workspace: Workspace, copy: Copy, run_id: str, state_dir: Path) -> None:
+        self.workspace, self.copy, self.run_id, self.state_dir = workspace, copy, run_id, state_dir
+        self.choices: defaultdict[str, Choices] = defaultdict(Choices)
+        self._granted: list[str] = []
+        self.plans: dict[str, SavedPlan] = {}
+        """By the path given to `-out`."""
+        self.mirrored: dict[str, str] = {}
+        """The version of each provider in the image, by address."""
+        copy.ignores = lambda path: path.endswith((LOCK_FILE, ".lock.info")) or bool(repository_of(path))
+
+    def grant_state(self, own: Callable[[str], bool], readable: Callable[[str], bool]) -> None:
+        """Give the copy the state files that a call may change or read, as they are now, and no others."""
+        source = self.workspace.source
+        source.refresh()
+        self.copy.granted = lambda path: (
+            None if not is_state(path) else "write" if own(path) else "read_only" if readable(path) else None
+        )
+        self.copy.put_back(filter(is_state, {*source.hidden, *self._granted}))
+        self._granted = list(filter(self.copy.granted, source.hidden))
+        self.copy.bring_in(only=is_state)
