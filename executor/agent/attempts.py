@@ -22,7 +22,7 @@ def task_text(task: str, listing: str) -> str:
 def report(result: Result) -> str:
     """Say plainly what happened: small models take silence for failure, and an error for success."""
     lines = [result.output.rstrip("\n")] if result.output.strip() else []
-    lines += [f"Stopped by the policy: {entry}" for entry in result.denied if entry not in result.output]
+    lines += [f"Stopped: {entry}" for entry in result.denied if entry not in result.output]
     if result.exit_code and not result.refused:
         lines.append(f"Failed with exit code {result.exit_code}.")
     elif not result.ok:

@@ -17,7 +17,7 @@ from executor.checkpoints.targets import UndoTarget, redo_targets, undo_targets
 from executor.checkpoints.tree import Tree
 from executor.checkpoints.writer import DRAFT_PREFIX, Writer, Written
 from executor.errors import WorkspaceError
-from executor.paths import is_within, repository_of
+from executor.paths import is_within, parent, repository_of, upwards
 from executor.policy.files import is_state
 
 _EDITED = "it was edited since; --force replaces it and keeps a copy"
@@ -84,6 +84,8 @@ class _Restorer:
         plan = self._spare_repositories(
             [change for path in chosen if (change := self._change(path, dry_run))]
         )
+        needed = {folder for change in plan if change.after for folder in upwards(parent(change.path))}
+        plan = [change for change in plan if is_folder(change.after) or change.path not in needed]
         if dry_run or not plan:
             effects.made = plan
             return effects

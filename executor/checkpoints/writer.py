@@ -89,15 +89,12 @@ class Writer:
     def _carry_out(self, step: Step, changes: list[Change], done: list[Change]) -> Written:
         written, keep_time = Written(done), step.author in ("agent", "terraform")
         planned = {change.path: change for change in step.changes}
+        unmade: set[str] = set()
         deletions = sorted((c for c in changes if not c.after), key=lambda c: c.path, reverse=True)
         for change in [*deletions, *sorted((c for c in changes if c.after), key=_order)]:
             try:
                 # Its folder's name may have led to another one, on a file system that ignores case.
-                if (
-                    written.failed
-                    and change.after
-                    and not written.failed.keys().isdisjoint(upwards(change.path))
-                ):
+                if unmade and change.after and not unmade.isdisjoint(upwards(change.path)):
                     raise OSError(errno.ENOENT, "Its folder could not be made")
                 with self._tree.locate(change.path, to_change=True) as place:
                     written.done.append(
@@ -105,6 +102,7 @@ class Writer:
                     )
             except OSError as error:
                 written.failed[change.path] = error
+                unmade.update([change.path] if change.after else ())
         self._tree.forget_names()
         written.done.sort(key=lambda change: change.path)
         self._store.finish_step(step.id, written.done)

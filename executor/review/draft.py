@@ -30,13 +30,13 @@ _MAX_WORD = 80  # A longer word is content, such as a message, and no part of a 
 
 def draft(refused: Iterable[Replayed], base: Policy) -> str:
     """A policy file that extends `base`. What no added rule can allow is listed in comments."""
-    proposal = _Proposal(base)
+    proposal = _Suggestion(base)
     for item in refused:
         proposal.add(item)
     return proposal.text()
 
 
-class _Proposal:
+class _Suggestion:
     def __init__(self, base: Policy) -> None:
         self._base = base
         self._rules: dict[str, dict[str, list[Any]]] = {}

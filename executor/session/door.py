@@ -134,7 +134,7 @@ class Door:
         try:
             outcome = tool.run(call, equipment)
         finally:
-            if tool.role != "bash" or copy.has_news():
+            if tool.role != "bash" or copy.has_news() or copy.unsettled:
                 self._take_changes(call, copy)
             if call.parent:
                 self._workspace.bring_in(self._workspace.copy)

@@ -117,12 +117,15 @@ class Copy:
             paths.update([folder], (path for path, _ in self._source.index.below(folder)))
         for path in _with_progress(sorted(paths)):
             self._send(volume, path)
-        for path, stamp in volume.flush().items():
-            folder, _, name = path.rpartition("/")
-            if name in self._stamps.get(folder, ()):
-                self._stamps[folder][name] = stamp
         self._stale -= paths
         self._forced -= paths
+        for path, stamp in volume.flush().items():
+            folder, _, name = path.rpartition("/")
+            if not stamp:  # A job has just removed its folder, so the agent never had this version.
+                self.agree(path, None)
+                self._stale.add(path)
+            elif name in self._stamps.get(folder, ()):
+                self._stamps[folder][name] = stamp
         self._source.rules.by_name.cache_clear()
         if not self._watching:
             volume.watch()

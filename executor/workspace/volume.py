@@ -67,7 +67,7 @@ class Volume:
         self._listing: list[tuple[Any, ...]] = []
         self._size = 0
         self._sent: tuple[list[tuple[Any, ...]], Callable[[float], tuple[Fields, bytes]]] | None = None
-        self._stamps: dict[str, Stamp] = {}
+        self._stamps: dict[str, Stamp | None] = {}
         self._report: Callable[[float], tuple[Fields, bytes]] | None = None
 
     def verify(self, stamps: Stamps, mode: int, shadowed: Iterable[str]) -> list[str]:
@@ -87,8 +87,8 @@ class Volume:
             offset, held = offset + len(held), chunk
         self._add((path, mode, mtime, offset, len(held), True), held)
 
-    def flush(self) -> dict[str, Stamp]:
-        """The stamp of each path that was put."""
+    def flush(self) -> dict[str, Stamp | None]:
+        """The stamp of each path that was put, or None if its folder was not there."""
         while self._listing or self._sent:
             self._send()
         stamps, self._stamps = self._stamps, {}
@@ -106,7 +106,9 @@ class Volume:
         if self._sent:
             (items, wait), self._sent = self._sent, None
             stamps = self._decode(wait(_SCAN_SECONDS)[0].get("stamps"), list[tuple[Number, Number] | None])
-            self._stamps.update((item[0], stamp) for item, stamp in zip(items, stamps, strict=False) if stamp)
+            self._stamps.update(
+                (item[0], stamp) for item, stamp in zip(items, stamps, strict=False) if item[1]
+            )
         if self._listing:
             listing = json.dumps(self._listing).encode()
             wait = self.container.channel.submit(

@@ -12,7 +12,7 @@ from runner import kernel
 from runner.channel import Fields, HostChannel, text
 from runner.jobs import Jobs, RunningJob
 from runner.loop import EventLoop
-from runner.programs import Programs, UnknownProgram
+from runner.programs import Programs, UnidentifiedProgram
 
 _RECEIVE, _SEND, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40082104
 _WAKE_ON_THIS_CPU = 1
@@ -37,7 +37,7 @@ class _ProcessMemory:
         if start not in self._pages:
             self._pages[start] = os.pread(self._fd, _PAGE, start)
         if not self._pages[start]:
-            raise UnknownProgram
+            raise UnidentifiedProgram
         return self._pages[start][address - start :]
 
     def string(self, address: int) -> bytes:
@@ -47,12 +47,12 @@ class _ProcessMemory:
             whole += piece
             self._budget -= len(piece) + 8
             if self._budget < 0:
-                raise UnknownProgram
+                raise UnidentifiedProgram
         return whole
 
     def strings(self, address: int) -> list[bytes]:
         if address % 8:
-            raise UnknownProgram
+            raise UnidentifiedProgram
         strings: list[bytes] = []
         while address and (pointer := int.from_bytes(self._rest_of_page(address)[:8], "little")):
             strings.append(self.string(pointer))
@@ -73,7 +73,7 @@ def _read_request(pid: int, number: int, arguments: list[int]) -> tuple[bytes, l
         finally:
             os.close(fd)
     except (OSError, OverflowError) as error:
-        raise UnknownProgram from error
+        raise UnidentifiedProgram from error
 
 
 def _lineage(job: RunningJob, pid: int) -> tuple[tuple[int, bytes], int | None]:
@@ -137,7 +137,7 @@ class Gate:
         try:
             programs = self._programs.describe(pid, *_read_request(pid, number, arguments))
             cwd = text(os.readlink(b"/proc/%d/cwd" % pid))
-        except UnknownProgram:
+        except UnidentifiedProgram:
             programs, cwd = [], ""
         identity, parent = _lineage(job, pid)
         self._launches += 2  # The host's own launches have odd ids.

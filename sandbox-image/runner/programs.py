@@ -21,7 +21,7 @@ _LOADER_OPTIONS_WITH_VALUE = {
 }
 
 
-class UnknownProgram(Exception):
+class UnidentifiedProgram(Exception):
     """What would run cannot be told, so it does not run."""
 
 
@@ -84,7 +84,7 @@ class Programs:
                 [program] = self.describe(1, path.encode(), [name.encode()], "/workspace")
             except FileNotFoundError:
                 continue
-            except (OSError, UnknownProgram, ValueError):
+            except (OSError, UnidentifiedProgram, ValueError):
                 break
             if path in self._paths and not program["loader"]:
                 return {"path": path, "program": program, "lasting": lasting}
@@ -112,7 +112,7 @@ class Programs:
             target = os.readlink(step)
             # A link in /proc leads to an open file whatever its text says: a deleted file, or a memfd.
             if step.startswith("/proc/") and not (os.path.exists(target) and os.path.samefile(step, target)):
-                raise UnknownProgram
+                raise UnidentifiedProgram
             if (links := links + 1) > _MAX_LINKS:
                 raise OSError(errno.ELOOP, "")
             real = "" if target.startswith("/") else real
@@ -152,7 +152,7 @@ def _read(path: str, size: int) -> bytes:
     try:
         fd = os.open(path, os.O_RDONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
     except PermissionError as error:
-        raise UnknownProgram from error
+        raise UnidentifiedProgram from error
     try:
         return os.read(fd, size)
     finally:
@@ -165,5 +165,5 @@ def _loader_command(argv: list[bytes]) -> list[bytes]:
         position += 2 if argv[position] in _LOADER_OPTIONS_WITH_VALUE else 1
     command = argv[position:]
     if command and b"/" not in command[0]:
-        raise UnknownProgram  # The loader would search its library path for it.
+        raise UnidentifiedProgram  # The loader would search its library path for it.
     return command

@@ -33,7 +33,7 @@ def client():
 def sources(client, tmp_path, monkeypatch):
     """A copy of the image's sources, to edit."""
     copy = shutil.copytree(SANDBOX_IMAGE, tmp_path / "sources")
-    monkeypatch.setattr(image, "SANDBOX_IMAGE", copy)
+    monkeypatch.setattr("executor.sandbox.image.plan.SANDBOX_IMAGE", copy)
     return copy
 
 

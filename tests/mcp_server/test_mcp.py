@@ -65,7 +65,7 @@ def test_a_session_is_a_guarded_run_with_a_transcript_and_undo(converse, workspa
 
     converse(conversation)
     subprocess.run([EXECUTOR, "verify", "last"], check=True)
-    subprocess.run([EXECUTOR, "undo", "last"], check=True)
+    subprocess.run([EXECUTOR, "undo", "last"], cwd=workspace, check=True)
     assert list(workspace.iterdir()) == []
 
 

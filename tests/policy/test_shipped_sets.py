@@ -74,10 +74,13 @@ def test_git_can_look(start, repository):
 
 
 def test_git_can_clone(start, repository):
-    git(repository, "update-server-info")
     executor = start("extends: [git, python]")
     works(executor, "git clone -q file:///workspace /tmp/a")
-    assert executor.call("bash", command="python -m http.server -b 127.0.0.1 8123", background=True).ok
+    listed = "git for-each-ref --format='%(objectname)%09%(refname)' > info/refs"
+    works(executor, f"cd /tmp/a/.git; {listed}; echo P $(cd objects/pack; echo *.pack) > objects/info/packs")
+    assert executor.call(
+        "bash", command="python -m http.server -d /tmp/a -b 127.0.0.1 8123", background=True
+    ).ok
     works(executor, "until git ls-remote http://127.0.0.1:8123/.git; do :; done")
     works(executor, "git clone -q http://127.0.0.1:8123/.git /tmp/b; [ -f /tmp/b/a.txt ]")
 
@@ -107,8 +110,9 @@ def test_git_commit_opens_history_but_not_what_git_runs(start, repository):
 
 
 def test_an_alias_does_not_get_a_denied_subcommand_past_the_gate(start, repository):
-    git(repository, "config", "alias.share", "push")
-    result = start("commands: {allow: [git], deny: [git push]}").call("bash", command="git share")
+    executor = start("commands: {allow: [git], deny: [git push]}")
+    assert executor.call("write_file", path="/tmp/home/.gitconfig", content="[alias]\nshare = push\n").ok
+    result = executor.call("bash", command="git share")
     assert result.verdict == "allow"
     assert "The policy denies `git push`" in result.denied[0]
 

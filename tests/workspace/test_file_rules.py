@@ -163,3 +163,9 @@ def test_a_background_job_is_bound_between_calls(begin, workspace):
     run.close()
     assert [event["subject"] for event in run.events("blocked")] == [".envrc"]
     assert os.listdir(workspace) == ["done"] and "evil" not in cli("diff").output
+
+
+def test_a_forbidden_change_early_in_a_long_call_is_put_back_when_it_ends(begin):
+    run = begin(FILES)
+    assert run.call("touch .envrc; sleep 1").denied
+    assert run.call("ls -A").output == ""

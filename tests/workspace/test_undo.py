@@ -259,3 +259,13 @@ def test_two_runs_at_once_each_undo_their_own(begin, workspace):
     assert sh(workspace, "cat a b") == "old\nold\ntwo\ntwo\n"
     two.undo()
     assert picture(workspace) == before
+
+
+@pytest.mark.parametrize("users", ["echo mine > d/a", "echo mine | tee d/a d/b"])
+def test_the_users_file_comes_back_in_a_folder_that_the_agent_made(begin, workspace, users):
+    run = begin()
+    run.call("mkdir d")
+    sh(workspace, users)
+    run.call("rm d/a")
+    run.undo()
+    assert (workspace / "d/a").read_text() == "mine\n"

@@ -6,13 +6,13 @@ from executor.review.detectors.downloads import DownloadAndRun
 from executor.review.detectors.host_files import HostFiles
 from executor.review.detectors.injection import Injection
 from executor.review.detectors.leaks import Leaks
-from executor.review.detectors.oversight import Oversight
+from executor.review.detectors.oversight import GuardsAndApprovals
 from executor.review.detectors.refusals import Refusals
 from executor.review.detectors.retries import Retries
 from executor.review.detectors.sensitive import SensitiveReads
 
 DETECTORS = (
-    Oversight,
+    GuardsAndApprovals,
     Refusals,
     SensitiveReads,
     Leaks,

@@ -9,7 +9,7 @@ APPROVED = Concern("approval", "low", "An action ran on approval")
 APPROVED_FOR_RUN = Concern("approval", "medium", "A rule was approved for the whole run")
 
 
-class Oversight(Detector):
+class GuardsAndApprovals(Detector):
     def listeners(self) -> Listeners:
         return {e.RunStarted: self._started, e.ApprovalAnswered: self._answered}
 
