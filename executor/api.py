@@ -140,6 +140,7 @@ class Executor:
         connections, seen = ConnectionLog(record, self._secrets.mask), SeenFiles()
         equipment: dict[str, Callable[[], object]] = {
             "seen files": lambda: seen,
+            "hidden paths": lambda: self._workspace.source.hidden,
             "tool process": cache(ToolProcess),
             "terraform memory": cache(self._terraform_memory),
         }

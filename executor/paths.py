@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 WORKSPACE = "/workspace"
+HOME = "/tmp/home"
 """Where containers have it."""
 
 

@@ -10,6 +10,8 @@ _INVISIBLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\xad\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u206f\ufeff"
     "\U000e0000-\U000e007f\ud800-\udfff]"
 )
+_SURROGATE = re.compile("[\ud800-\udfff]")
+CUT_MARK = re.compile(r"^\[\.\.\. (\d[\d,]{0,25}) bytes cut \.\.\.\]$", re.MULTILINE)
 _MAX_DEPTH = 32
 
 
@@ -25,6 +27,21 @@ def visible(text: str) -> str:
 def one_line(text: str) -> str:
     """Like `visible`, for a place where a line break could pass for another entry."""
     return visible(text).replace("\n", "\\n").replace("\t", "\\t")
+
+
+def legible(text: str) -> str:
+    """Valid Unicode of the same length: U+FFFD stands for each byte that was not UTF-8."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def cut_mark(size: int) -> str:
+    return f"\n[... {size:,} bytes cut ...]\n"
+
+
+def size_with_cuts(text: str) -> int:
+    """In bytes, with what its cut marks stand for."""
+    cuts = (int(mark[1].replace(",", "")) - len(mark[0]) - 2 for mark in CUT_MARK.finditer(text))
+    return len(text.encode(errors="replace")) + sum(cuts)
 
 
 def path_text(path: str) -> str:

@@ -4,6 +4,11 @@ from typing import Any
 
 from msgspec import Struct
 
+BUILT_IN_NAMES = (
+    *("bash", "read_file", "write_file", "edit_file", "list_files", "rename_file", "make_temp_dir"),
+    *("terraform", "http_get", "ask_user"),
+)
+
 
 class ToolSpec(Struct, frozen=True):
     name: str

@@ -5,8 +5,20 @@ version: 1
 extends: git
 commands:
   allow: [git add, git rm, git mv, git restore, git checkout, git switch, git reset,
-          {command: git commit, helpers: [git maintenance run, git gc --auto]},
-          {command: git stash, helpers: [git update-index, git clean, git read-tree, git checkout-index]}]
+          git commit,
+          {command: git stash, helpers: [git update-index, git clean, git read-tree, git checkout-index,
+                                         git reset --hard]}]
+  ask:
+    - {command: git reset --hard, reason: &loses It discards changes that are not committed.}
+    - {command: git checkout --, reason: *loses}
+    - {command: git checkout -f, reason: *loses}
+    - {command: git checkout -p, reason: *loses}
+    - {command: git checkout --pathspec-from-file, reason: *loses}
+    - {command: git restore --worktree, reason: *loses}
+    - {command: git switch --discard-changes, reason: *loses}
+    - {command: git rm -f, reason: *loses}
+    - {command: git stash drop, reason: *loses}
+    - {command: git stash clear, reason: *loses}
 files:
   read_only:
     - path: .git/*
@@ -17,4 +29,10 @@ files:
     - "*/**/.git"
 tests:
   - {expect: allow, command: "git add -A && git commit -m 'Fix the parser'"}
+  - {expect: allow, command: "git checkout -b fix/v1.x && git restore --staged a.py && git checkout main"}
+  - {expect: ask, command: "git checkout -- f"}
+  - {expect: ask, command: "git checkout src/app.py"}
+  - {expect: ask, command: "git checkout HEAD~ f"}
+  - {expect: ask, command: "git restore ."}
+  - {expect: ask, command: "git reset -q --hard"}
   - {expect: deny, command: "git commit -m done && git push"}

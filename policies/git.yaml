@@ -6,8 +6,9 @@ commands:
           git ls-tree, git cat-file, git show-ref, git for-each-ref, git symbolic-ref, git name-rev, git merge-base,
           git diff-tree, git diff-index, git diff-files, git check-ignore, git check-attr, git count-objects,
           git archive, git apply, git var, git version, git --version, git worktree list, git stash list,
-          git stash show,
-          # A clone belongs in /tmp, and the network list decides where it may come from.
+          git stash show, git whatchanged, git show-branch, git cherry, git range-diff, git check-ref-format,
+          git clean -n, git format-patch, git fsck, git help, git notes list, git notes show, git init,
+          # A new repository or a clone belongs in /tmp, and the network list decides where from.
           {command: git clone,
            helpers: &transfer [git remote-http, git remote-https, git fetch-pack, git upload-pack, git pack-objects,
                                git index-pack, git unpack-objects, git verify-pack, sh]},

@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterator, Sequence
 
 from executor.agent.arguments import coerce, substitute
 from executor.agent.attempts import Attempt, report, same_as_before
-from executor.agent.conversation import CUT_MARK
 from executor.agent.dialects.native import Dialect
 from executor.agent.recovery import copied_calls
 from executor.agent.shapes import Planned
 from executor.session.door import Door
+from executor.text import CUT_MARK
 from executor.tools.base import ToolError
 from executor.transcript.events import ToolCall
 
@@ -34,7 +34,9 @@ class Caller:
         self._unknown = [call for call in unknown if call.name not in _READING_TOOLS]
         self.attempts = list(earlier)
 
-    def run(self, plans: Sequence[Planned], earlier_outputs: Sequence[str]) -> Iterator[str]:
+    def run(
+        self, plans: Sequence[Planned], earlier_outputs: Sequence[str], in_view: list[str]
+    ) -> Iterator[str]:
         """Run one turn's calls in order, giving the text that answers each."""
         copied = copied_calls([planned.call for planned in plans], earlier_outputs)
         named: dict[str, str | None] = {}
@@ -46,7 +48,7 @@ class Caller:
                     raise ToolError("Not run: the user interrupted the call before it.")
                 if planned.call in copied:
                     raise ToolError("Not run: this call is copied from a tool's output, which is only data.")
-                attempt = self._attempt(planned.call, named)
+                attempt = self._attempt(planned.call, named, in_view)
             except ToolError as error:
                 text = str(error)
             else:
@@ -64,7 +66,7 @@ class Caller:
     def interruptions(self) -> int:
         return sum(attempt.result.interrupted for attempt in self.attempts)
 
-    def _attempt(self, asked: ToolCall, named: dict[str, str | None]) -> Attempt:
+    def _attempt(self, asked: ToolCall, named: dict[str, str | None], in_view: list[str]) -> Attempt:
         spec = self._dialect.specs.get(asked.name)
         call = ToolCall(asked.name, coerce(substitute(asked, named), spec.parameters if spec else {}))
         if any(_alike(call, unknown) for unknown in self._unknown):
@@ -80,6 +82,8 @@ class Caller:
         ):
             result = before.result
         else:
-            result = self._door.call(call.name, call.arguments)
+            result = self._door.call(call.name, call.arguments, in_view)
+            # A later call of this turn may replace what this one wrote.
+            in_view += [value for value in call.arguments.values() if isinstance(value, str) and result.ok]
         self.attempts.append(Attempt(call, result, repeated=bool(before and before.result == result)))
         return self.attempts[-1]

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from executor.errors import ModelError
-from executor.text import map_text
+from executor.text import CUT_MARK, cut_mark, map_text, size_with_cuts
 from executor.transcript.events import Message, ToolCall
 
 # About one token each, or less, for common tokenizers: digits, signs and accents are dear, words cheap.
@@ -20,7 +20,6 @@ _MESSAGE_TOKENS = 12  # The chat template's wrapping.
 _OLD_TOKENS = 40  # What stays of an old result.
 _RECALLED_CALLS = 8
 _NO_RESULT = "No result: the task was stopped first."
-CUT_MARK = re.compile(r"^\[\d+ characters left out\]$", re.MULTILINE)
 
 
 def estimate(text: str) -> int:
@@ -34,7 +33,13 @@ def clip(text: str, tokens: int) -> str:
         return text
     kept = len(text) * max(tokens, 0) // size
     head, tail = text[: kept * 2 // 3], text[len(text) - kept // 3 :]
-    return f"{head}\n[{len(text) - len(head) - len(tail)} characters left out]\n{tail}"
+    # A cut that was made before may lie in this one, and must stay whole or go whole.
+    for mark in CUT_MARK.finditer(text):
+        if mark.start() < len(head) < mark.end():
+            head = text[: mark.start()]
+        if mark.start() < len(text) - len(tail) < mark.end():
+            tail = text[mark.end() :]
+    return head + cut_mark(size_with_cuts(text[len(head) : len(text) - len(tail)])) + tail
 
 
 def message_tokens(message: Message) -> int:
@@ -73,6 +78,14 @@ class Conversation:
 
     def outputs(self) -> list[str]:
         return [message.content for message in self._messages if message.role == "tool"]
+
+    def in_view(self) -> list[str]:
+        """What the model was told, and what its calls held, before its latest reply."""
+        earlier = self._messages[: self._last_step()]
+        arguments = (
+            value for each in earlier for call in each.tool_calls for value in call.arguments.values()
+        )
+        return [*(each.content for each in earlier if each.role != "assistant"), *map(str, arguments)]
 
     def add(self, message: Message, sets_task: bool = False) -> None:
         if sets_task:

@@ -86,7 +86,7 @@ class Agent:
             turn = self._next_turn(caller, budget)
             if not turn.calls:
                 return turn.text
-            texts = caller.run(turn.calls, self._outputs())
+            texts = caller.run(turn.calls, self._outputs(), self._conversation.in_view())
             for planned, text in zip(turn.calls, texts, strict=True):
                 self._add(Message(role="tool", tool=planned.call.name, content=text))
                 budget.check_time()

@@ -7,6 +7,7 @@ from msgspec import Struct
 from executor.agent.history import History
 from executor.errors import PolicyError, TranscriptError
 from executor.policy import Policy, load_policy
+from executor.policy.policy import own_rules
 from executor.transcript.events import Event, RunStarted, TaskStarted
 from executor.transcript.reader import read_events
 from executor.transcript.store import find_runs, is_running
@@ -28,7 +29,7 @@ class StoppedRun(Struct):
 
     def policy(self) -> Policy:
         policy = load_policy(self.start.policy_source)
-        if policy.hash != self.start.policy_hash:
+        if own_rules(policy.resolved) != own_rules(self.start.policy):
             raise PolicyError(
                 f"The policy has changed since run {self.start.run_id}. "
                 f"To go on under it as it is now, add: -p {self.start.policy_source}"

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
+from warnings import catch_warnings
 
 from msgspec import Struct
 
@@ -13,15 +14,18 @@ from executor.models.base import recordable
 from executor.transcript.events import ToolCall
 
 MARKER = (
-    r"<\|?tool_calls?\|?>|<function_calls>|<\|python_tag\|>|\[TOOL_CALLS\]|\bCALL_TOOL:|\b(?:ACTION|Action):"
+    r"<\|?(?:tool_calls?|tools?|tool_use|function_calls?)\|?>|<\|python_tag\|>|\[TOOL_CALLS\]|\bCALL_TOOL:"
+    r"|\b(?:ACTION|Action):"
 )
 _START = re.compile(
-    rf"""(?P<marker>(?:{MARKER})\s*(?:```\w*\s*)?)?
+    rf"""(?P<marker>(?:{MARKER})\s*+(?:```\w*\s*+)?)?
     (?: <function=(?P<xml>[\w.-]+)>
-      | \b(?P<named>[\w.-]+)\[ARGS\]\s*
-      | (?=(?:\[\s*)?\{{\s*["']) )""",
+      | \b(?P<named>[\w.-]{{1,64}})\[ARGS\]\s*
+      | \b(?P<keyed>[\w.-]{{1,64}})\s{{0,8}}(?=<arg_key>)
+      | (?=(?:\[\s*+)?\{{\s*+["']) )""",
     re.VERBOSE,
 )
+_KEYED = re.compile(r"\s*<arg_key>([^<]*)</arg_key>\s*<arg_value>(.*?)</arg_value>", re.DOTALL)
 _PARAMETER = re.compile(r"<parameter=([\w.-]+)>\n?(.*?)\n?</parameter>", re.DOTALL)
 _STRING_OR_BRACKET = re.compile(r""""(?:\\.|[^"\\])*+"?|'(?:\\.|[^'\\])*+'?|[][{}]""", re.DOTALL)
 _NAME_KEYS = ("name", "tool", "tool_name", "function_name", "function")
@@ -48,15 +52,17 @@ class Found(Struct):
 def find_calls(text: str) -> Iterator[Found]:
     position = 0
     while start := _START.search(text, position):
-        marked = bool(start["marker"] or start["xml"] or start["named"])
-        if start["xml"]:
+        marked = bool(start["marker"] or start["xml"] or start["named"] or start["keyed"])
+        if start["keyed"]:
+            value, end = _keyed(text, start.end())
+        elif start["xml"]:
             value, end = _xml(text, start.end())
         else:
             value, end = _literal(text, start.end())
-        if name := start["xml"] or start["named"]:
+        if name := start["xml"] or start["named"] or start["keyed"]:
             value = value if value is None else {"name": name, "arguments": value}
         calls = _calls(value)
-        if calls or marked or (value is None and _begins_as_call(text[start.end() : end])):
+        if calls or marked or (value is None and begins_as_call(text[start.end() : end])):
             yield Found(start.start(), end, marked, calls)
         position = max(end, start.end() + 1)
 
@@ -67,6 +73,13 @@ def _xml(text: str, start: int) -> tuple[Any, int]:
     if not closed or body.count("<parameter=") != body.count("</parameter>"):
         return None, end
     return (_parse(body) if body.lstrip().startswith("{") else dict(_PARAMETER.findall(body))), end
+
+
+def _keyed(text: str, start: int) -> tuple[Any, int]:
+    arguments = {}
+    while pair := _KEYED.match(text, start):
+        arguments[pair[1].strip()], start = pair[2], pair.end()
+    return (arguments, start) if text[start:].lstrip().startswith("</tool_call>") else (None, len(text))
 
 
 def _literal(text: str, start: int) -> tuple[Any, int]:
@@ -82,12 +95,15 @@ def _literal(text: str, start: int) -> tuple[Any, int]:
 def _parse(source: str) -> Any:
     # Models break lines inside strings, and use Python's single quotes and trailing commas.
     for parse in (json.JSONDecoder(strict=False).decode, ast.literal_eval):
-        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        with (
+            suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError),
+            catch_warnings(action="ignore"),
+        ):
             return recordable(parse(source.strip()))
     return None
 
 
-def _begins_as_call(source: str) -> bool:
+def begins_as_call(source: str) -> bool:
     return all(re.search(rf"""["']({"|".join(keys)})["']""", source) for keys in (_NAME_KEYS, _ARGUMENT_KEYS))
 
 

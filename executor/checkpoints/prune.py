@@ -1,5 +1,6 @@
 """Keeps the checkpoints within bounds."""
 
+import fcntl
 import shutil
 import time
 from contextlib import suppress
@@ -9,7 +10,7 @@ from msgspec import Struct
 
 from executor.checkpoints import store as stores
 from executor.checkpoints.history import RunChanges, open_store
-from executor.checkpoints.store import Store, digests
+from executor.checkpoints.store import Store, digests, storage_errors
 from executor.errors import WorkspaceError
 
 KEEP_DAYS = 30
@@ -27,23 +28,44 @@ class Pruned(Struct):
     """Why each workspace that was left alone was."""
 
 
-def prune(state_dir: Path, days: float, even_held: bool = False) -> Pruned:
-    """Drop the checkpoints of runs that started more than `days` ago, in every workspace."""
+def prune(state_dir: Path, days: float, everything: bool = False) -> Pruned:
+    """Drop the checkpoints of runs that started more than `days` ago, in every workspace.
+
+    `everything` includes held changes, and checkpoints that cannot be opened, as on a full disk.
+    """
     pruned, cutoff = Pruned(), time.time_ns() - days * _DAY_NS
     for folder in sorted(path.parent for path in state_dir.glob("checkpoints/*/store.db")):
         try:
-            with open_store(folder) as store:
-                if not (old := [run for run, started in _runs(store, even_held).items() if started < cutoff]):
+            with open_store(folder) as store, storage_errors(folder):
+                if not (
+                    old := [run for run, started in _runs(store, everything).items() if started < cutoff]
+                ):
                     continue
                 if not store.take_alone():
-                    raise WorkspaceError(f"A run is using the checkpoints in {folder}.")
+                    raise WorkspaceError(
+                        f"A run is using the checkpoints in {folder}. Try again when it has ended."
+                    )
                 size = store.size()
                 _drop(store, old)
                 pruned.runs += len(old)
                 pruned.freed_bytes += max(size - store.size(), 0)
         except WorkspaceError as error:
-            pruned.skipped.append(str(error))
+            if not (everything and error.__cause__ and _delete(folder, pruned)):
+                pruned.skipped.append(str(error))
     return pruned
+
+
+def _delete(folder: Path, pruned: Pruned) -> bool:
+    """Needs no room on the disk. False if the store is in use."""
+    with suppress(OSError), (folder / "users.lock").open() as users:
+        fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        pruned.runs += len(list(folder.glob("runs/*")))
+        for file in folder.glob("store.db*"):
+            pruned.freed_bytes += file.stat().st_size
+            file.unlink()
+        shutil.rmtree(folder / "runs", ignore_errors=True)
+        return True
+    return False
 
 
 def is_due(state_dir: Path) -> bool:

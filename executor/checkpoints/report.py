@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 
+from executor.checkpoints.diff import file_patch
 from executor.checkpoints.entry import Change, Entry
 from executor.checkpoints.store import Store
 from executor.paths import parent, repository_of
@@ -48,21 +49,19 @@ class _Differ:
         self._bytes_left, self._chars_left = _MAX_COMPARED_PER_CALL, _MAX_DIFF_CHARS_PER_CALL
 
     def diff(self, change: Change) -> str:
-        from executor.checkpoints.diff import file_patch
-
         files = [entry for entry in change.entries if not entry.is_folder]
         size = sum(entry.size for entry in files)
         too_large = size > min(_MAX_COMPARED_BYTES, self._bytes_left)
         if too_large or self._chars_left <= 0 or any(entry.content is None for entry in files):
             return _LEFT_OUT if files else ""
         self._bytes_left -= size
-        text = self._mask(file_patch(change, self._read).decode(errors="backslashreplace"))
+        text = self._mask(b"".join(file_patch(change, self._read)).decode(errors="backslashreplace"))
         if len(text) > _MAX_DIFF_CHARS:
             text = text[: text.rfind("\n", 0, _MAX_DIFF_CHARS) + 1] + _LEFT_OUT
         self._chars_left -= len(text)
         return text
 
-    def _read(self, entry: Entry) -> bytes:
+    def _read(self, entry: Entry) -> list[bytes]:
         """Masked first, since a diff splits a secret of several lines."""
         content = b"".join(self._store.chunks(entry)).decode(errors="surrogateescape")
-        return self._mask(content).encode(errors="surrogateescape")
+        return [self._mask(content).encode(errors="surrogateescape")]

@@ -7,7 +7,7 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from hashlib import sha256
 from pathlib import Path
 from typing import Literal
@@ -80,38 +80,61 @@ def digests(key: bytes) -> list[bytes]:
 def storage_errors(folder: Path) -> Iterator[None]:
     try:
         yield
+    except BrokenPipeError:  # Whoever read the output has had enough.
+        raise
     except (OSError, sqlite3.Error) as error:
         raise WorkspaceError(
-            f"Cannot checkpoint the workspace in {folder}: {error}. If the disk is full, free some space "
-            "or run `executor prune`. If the checkpoints are damaged, delete that folder."
+            f"Cannot use the checkpoints in {folder}: {error}. {_remedy(folder, error)}"
         ) from error
+
+
+def _is_disk_full(folder: Path) -> bool:
+    return shutil.disk_usage(next(filter(Path.exists, (folder, *folder.parents)))).free < DISK_RESERVE_BYTES
+
+
+def _remedy(folder: Path, error: OSError | sqlite3.Error) -> str:
+    if _is_disk_full(folder):
+        return (
+            "Its disk is full. Free 50 MB there and try again. `executor prune --all` frees what checkpoints "
+            "take, and no run can be undone afterwards."
+        )
+    if isinstance(error, PermissionError) or "readonly" in str(error):
+        return "Make that folder yours and writable."
+    if type(error) is sqlite3.DatabaseError or getattr(error, "errno", None) == 0:
+        return "They are damaged. Delete that folder; its runs can then no longer be undone."
+    return "Remove that cause, and try again."
 
 
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = private_folder(folder)
         self._uncommitted = 0
-        self._users = os.open(folder / "users.lock", os.O_RDWR | os.O_CREAT, 0o600)
-        fcntl.flock(self._users, fcntl.LOCK_SH)
-        with exclusive(folder / "open.lock"):
-            path = folder / "store.db"
-            if not path.exists():
-                path.touch(0o600)
-            self.db = sqlite3.connect(path, timeout=120, isolation_level="IMMEDIATE", check_same_thread=False)
-            if not self.version:
-                self.db.executescript(_SCHEMA)
-        if self.version > VERSION:
-            self.close()
-            raise WorkspaceError(f"A newer executor wrote the checkpoints in {folder}. Upgrade executor.")
-        self.db.execute("PRAGMA synchronous = NORMAL")
+        with ExitStack() as cleanup:
+            self._users = cleanup.enter_context(
+                open(os.open(folder / "users.lock", os.O_RDWR | os.O_CREAT, 0o600))
+            )
+            fcntl.flock(self._users, fcntl.LOCK_SH)
+            with exclusive(folder / "open.lock"):
+                path = folder / "store.db"
+                if not path.exists():
+                    path.touch(0o600)
+                self.db = sqlite3.connect(
+                    path, timeout=120, isolation_level="IMMEDIATE", check_same_thread=False
+                )
+                cleanup.callback(self.db.close)
+                if not self.version:
+                    self.db.executescript(_SCHEMA)
+            if self.version > VERSION:
+                raise WorkspaceError(f"A newer executor wrote the checkpoints in {folder}. Upgrade executor.")
+            self.db.execute("PRAGMA synchronous = NORMAL")
+            self._cleanup = cleanup.pop_all()
 
     @property
     def version(self) -> int:
         return int(self.db.execute("PRAGMA user_version").fetchone()[0])
 
     def close(self) -> None:
-        self.db.close()
-        os.close(self._users)
+        self._cleanup.close()
 
     def commit(self) -> None:
         self.db.commit()

@@ -5,8 +5,9 @@ from collections import defaultdict
 
 from msgspec import Struct
 
-from executor.checkpoints.entry import Change, Entry, same
+from executor.checkpoints.entry import Change, Entry, is_folder, same
 from executor.checkpoints.store import Step
+from executor.paths import parent, upwards
 
 
 class UndoTarget(Struct):
@@ -41,6 +42,11 @@ def undo_targets(steps: list[Step], to: int, force: bool) -> dict[str, UndoTarge
         targets[path] = UndoTarget((edited or changes[:1])[-1].before, [changes[-1].after], short)
     for path in targets.keys() & placed.keys():
         targets[path].replaceable.append(placed[path])
+    # A folder that the agent made and then deleted comes back for what the user had put in it.
+    holders = {up for path, target in targets.items() if target.wanted for up in upwards(parent(path))}
+    for path in holders & later.keys():
+        folders = (change.before for change in reversed(later[path]) if is_folder(change.before))
+        targets[path].wanted = targets[path].wanted or next(folders, None)
     return targets
 
 

@@ -1,21 +1,22 @@
 """`executor apply`, `discard`, `undo` and `prune`."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import click
 
 from executor.basics import load_basics
 from executor.checkpoints.apply import apply, discard
-from executor.checkpoints.diff import hunks, with_hunks
+from executor.checkpoints.diff import fits_a_window
 from executor.checkpoints.entry import Change
 from executor.checkpoints.history import RunChanges
+from executor.checkpoints.hunks import hunks, with_hunks
 from executor.checkpoints.prune import prune
 from executor.checkpoints.quarantine import quarantine_folder
 from executor.checkpoints.report import worth_naming
 from executor.checkpoints.side_effects import remaining_effects
 from executor.checkpoints.undo import Effects, redo, undo
-from executor.cli.diff import coloured, patch_of
+from executor.cli.diff import coloured, patch_of, shown_patch
 from executor.cli.recorded import chosen_paths, recorded_run
 from executor.cli.runs import note, shown
 from executor.errors import SandboxError, TranscriptError
@@ -65,23 +66,24 @@ class _Picker:
         if change.path not in self._named:
             return change.after is None  # A folder comes and goes with what is in it.
         self._standing = self._standing if self._standing == "q" else ""
-        text, remark = patch_of(self._history, change)
-        heading, marker, _ = text.partition(b"\n@@ ")
-        if not (marker and change.before and change.after and change.before.is_file and change.after.is_file):
-            return self._ask(remark or coloured(text), "change")
-        before, chosen, skipped = self._history.read(change.before), [], False
-        for hunk in hunks(before, self._history.read(change.after)):
-            if self._ask(coloured(heading + b"\n" * bool(heading) + hunk.text), "hunk"):
+        sides = [each for each in change.entries if each.is_file and each.content is not None]
+        if len(sides) < 2 or not all(fits_a_window(each, self._history.store.chunks) for each in sides):
+            return self._ask(shown_patch(self._history, change), "change")
+        heading, marker, _ = b"".join(patch_of(self._history, change)[0]).partition(b"\n@@ ")
+        if not marker:
+            return self._ask(shown_patch(self._history, change), "change")
+        before, after = map(self._history.read, sides)
+        offered, chosen = hunks(before, after), []
+        for hunk in offered:
+            if self._ask([coloured((heading + b"\n") * (hunk is offered[0]) + hunk.text)], "hunk"):
                 chosen.append(hunk)
-            else:
-                skipped = True
-            heading = b""
-        return with_hunks(before, chosen) if chosen and skipped else bool(chosen)
+        return with_hunks(before, after, chosen) if 0 < len(chosen) < len(offered) else bool(chosen)
 
-    def _ask(self, text: str, what: str) -> bool:
+    def _ask(self, text: Iterable[str], what: str) -> bool:
         if self._standing:
             return self._standing == "a"
-        click.echo(text, nl=False)
+        for piece in text:
+            click.echo(piece, nl=False)
         question = f"Apply this {what}? [y]es, [n]o, [a]ll or [d]rop the rest of this file, [q]uit"
         answer = click.prompt(
             question, type=click.Choice(list("ynadq"), case_sensitive=False), show_choices=False
@@ -188,7 +190,7 @@ def prune_command(days: float, everything: bool) -> None:
             copies, skipped = prune_copies(client, state_dir, days), []
     except SandboxError as error:
         copies, skipped = 0, [str(error)]
-    pruned = prune(state_dir, days, even_held=everything)
+    pruned = prune(state_dir, days, everything)
     click.echo(
         f"Runs pruned: {pruned.runs}. Freed: {pruned.freed_bytes / 1e6:.1f} MB. Copies removed: {copies}."
     )
@@ -197,3 +199,4 @@ def prune_command(days: float, everything: bool) -> None:
         click.echo(
             f"{shown(str(quarantine_folder(state_dir)))} may hold your work, so it is yours to delete."
         )
+    sys.exit(bool(pruned.skipped))

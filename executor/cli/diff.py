@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import click
 
@@ -54,13 +55,11 @@ def diff_command(
             _page(_stat(history, changes))
         elif patch and not sys.stdout.isatty():
             for change in changes:
-                text, remark = patch_of(history, change, binary=True)
-                sys.stdout.buffer.write(text)
+                pieces, remark = patch_of(history, change, binary=True)
+                sys.stdout.buffer.writelines(pieces)
                 click.echo(remark, err=True, nl=False)
         else:
-            _page(
-                remark or coloured(text) for text, remark in (patch_of(history, change) for change in changes)
-            )
+            _page(piece for change in changes for piece in shown_patch(history, change))
     if held and changes:
         note(f"Held. Next: executor apply {history.run_id}, or executor discard {history.run_id}")
 
@@ -75,21 +74,26 @@ def _page(pieces: Iterable[str]) -> None:
 
 
 def coloured(text: bytes) -> str:
-    lines = visible(text.decode(errors="backslashreplace")).split("\n")[:-1]
+    shown_text = visible(text.decode(errors="backslashreplace"))
+    if not sys.stdout.isatty():
+        return shown_text
     return "".join(
-        click.style(line, bold=True) + "\n"
-        if line.startswith("diff ")
-        else click.style(line, fg=_COLOURS.get(line[:1])) + "\n"
-        for line in lines
+        click.style(line, fg=_COLOURS.get(line[:1]), bold=line.startswith("diff ") or None) + "\n"
+        for line in shown_text.split("\n")[:-1]
     )
 
 
-def patch_of(history: RunChanges, change: Change, binary: bool = False) -> tuple[bytes, str]:
+def shown_patch(history: RunChanges, change: Change) -> Iterable[str]:
+    pieces, remark = patch_of(history, change)
+    return [remark] if remark else map(coloured, pieces)
+
+
+def patch_of(history: RunChanges, change: Change, binary: bool = False) -> tuple[Iterable[bytes], str]:
     """A change's patch, or else a line that says why it has none."""
-    why = _without_diff(change)
-    if not why and (text := file_patch(change, history.read, binary)):
-        return text, ""
-    return b"", f"# {change.kind} {shown(change.path)} ({why or _beyond_git(change)})\n"
+    why, pieces = _without_diff(change), file_patch(change, history.store.chunks, binary)
+    if not why and (first := next(pieces, None)):
+        return chain([first], pieces), ""
+    return (), f"# {change.kind} {shown(change.path)} ({why or _beyond_git(change)})\n"
 
 
 def _without_diff(change: Change) -> str:
@@ -108,7 +112,7 @@ def _beyond_git(change: Change) -> str:
 
 def _stat(history: RunChanges, changes: list[Change]) -> Iterator[str]:
     counts = {
-        shown(change.path): _without_diff(change) or line_counts(change, history.read) or change.kind
+        shown(change.path): _without_diff(change) or line_counts(change, history.store.chunks) or change.kind
         for change in changes
     }
     numbers = [each for each in counts.values() if not isinstance(each, str)]

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import threading
+from collections import deque
 from concurrent.futures import Future
 from contextlib import suppress
 from queue import SimpleQueue
@@ -25,6 +26,7 @@ from executor.version import __version__
 _ANSWER_SECONDS = 300
 _UNANSWERED = Approval(False, message="Nobody answered.", approver="nobody")
 _CANNOT_ASK = Approval(False, message="This MCP client cannot ask its user.", approver="nobody")
+_TEXTS_IN_VIEW = 300  # A guess at what the client's model still has in its context.
 _FOR_RUN = "for_this_run"
 
 
@@ -58,6 +60,7 @@ class McpServer:
         self._calls: SimpleQueue[_QueuedCall | None] = SimpleQueue()
         self._running: _QueuedCall | None = None
         self._awaiting_retry: dict[str, _QueuedCall] = {}
+        self._in_view: deque[str] = deque(maxlen=_TEXTS_IN_VIEW)
 
     def serve(self, door: Door) -> None:
         """Returns when the client closes the connection."""
@@ -84,11 +87,15 @@ class McpServer:
 
     def _perform(self, call: _QueuedCall) -> Result:
         try:
-            result = self._door.call(call.name, call.arguments)
+            result = self._door.call(call.name, call.arguments, self._in_view)
         except SandboxError as error:
             return Result(verdict="allow", ok=False, output=str(error))
         if result.interrupted and not call.cancelled:
             raise KeyboardInterrupt
+        self._in_view += [
+            result.output,
+            *(value for value in call.arguments.values() if isinstance(value, str) and result.ok),
+        ]
         return result
 
     async def _speak(self) -> None:

@@ -1,12 +1,13 @@
 """Which workspace paths are hidden, read-only or writable."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import Literal
 from unicodedata import normalize
 
-from executor.policy.decision import Decision
+from executor.paths import upwards
+from executor.policy.decision import Decision, from_layer
 from executor.policy.patterns import covering_regex, has_wildcard, leading_regex, name_regex, pattern_names
 from executor.policy.schema import FileRule, Files
 
@@ -99,8 +100,11 @@ class FileRules:
 
     def __init__(self, layers: Sequence[Files]) -> None:
         self.sections = tuple(layers)
-        self._hidden = _RuleList([rule for files in layers for rule in files.hidden], restricts=True)
-        self._read_only = _RuleList([rule for files in layers for rule in files.read_only], restricts=True)
+        self.links: Mapping[str, str] = {}
+        self._hidden = _RuleList([rule for files in layers[::-1] for rule in files.hidden], restricts=True)
+        self._read_only = _RuleList(
+            [rule for files in layers[::-1] for rule in files.read_only], restricts=True
+        )
         self._writable = [_RuleList(files.write, restricts=False) for files in layers]
 
     def access(self, path: str) -> Access:
@@ -156,18 +160,25 @@ class FileRules:
         subject = f"{use} {shown}"
         if rule := self._hidden.rule_for(key):
             reason = rule.reason or "Go on without it, or ask the user for what you need from it."
-            return Decision(
-                "deny", subject, f"{shown} is hidden by the policy. {reason}", rule.path, rule.origin
-            )
+            return self._denial(subject, f"{shown} is hidden by the policy. {reason}", rule)
         if use == "read":
             return Decision("allow", subject, "The workspace is readable.")
         if rule := self._read_only.rule_for(key):
             reason = rule.reason or "You may read it. Ask the user if it has to change."
-            return Decision("deny", subject, f"{shown} is read-only. {reason}", rule.path, rule.origin)
-        for writable in reversed(self._writable):
+            return self._denial(subject, f"{shown} is read-only. {reason}", rule)
+        if link := next((each for each in upwards(path) if each in self.links), None):
+            key = _key(real := (self.links[link] + path[len(link) :]).lstrip("/"))
+            if self._hidden.covers(key) or self._read_only.covers(key):
+                return self.decide(real, use)
+        for position, writable in reversed(list(enumerate(self._writable))):
             rule = writable.rule_for(key)
             if rule is None:
                 places = ", ".join([*(rule.path for rule in writable.rules[:12]), "/tmp"])
-                return Decision("deny", subject, f"{shown} is not writable. You may write to: {places}.")
+                reason = f"{shown} is not writable. You may write to: {places}."
+                return from_layer(position, Decision("deny", subject, reason))
         assert rule is not None
         return Decision("allow", subject, rule.reason, rule.path, rule.origin)
+
+    def _denial(self, subject: str, reason: str, rule: FileRule) -> Decision:
+        by_ceiling = any(rule in (*files.hidden, *files.read_only) for files in self.sections[1:])
+        return from_layer(by_ceiling, Decision("deny", subject, reason, rule.path, rule.origin))

@@ -9,6 +9,7 @@ from executor.policy.files import FileRules
 from executor.policy.hosts import parse_destination
 from executor.policy.patterns import has_wildcard, pattern_names
 from executor.policy.schema import Document, Files
+from executor.policy.slips import find_slip
 
 
 def lint(document: Document, commands: CommandRules, *, gate: bool) -> Iterator[tuple[str, str]]:
@@ -32,11 +33,9 @@ def _never_matches(entry: ListedRule, commands: CommandRules) -> str | None:
     if entry.verdict != "deny" and (stricter := commands.overruling(entry)):
         rule = stricter.rule
         return f"can never take effect: `{stricter.verdict}: {rule.command}` at {rule.origin} always wins."
-    if re.search(r"\.\*|[\\^$]|:\*", entry.pattern.program) and "/" not in entry.pattern.program:
-        return "looks like a regular expression, but a rule is a program and its leading words."
-    if re.search("[\u2013\u2014\u2018\u2019\u201c\u201d]", entry.rule.command):
-        return "holds a typographic dash or quote, which no command uses. Type it again."
-    if re.search(r":\*$| \.\*", entry.rule.command):
+    if slip := find_slip({"command": entry.rule.command}, is_plain=False, is_folded=False):
+        return slip.removeprefix(f"`{entry.rule.command}` ") + "."
+    if " .*" in entry.rule.command:
         return "may never match: later words are free already, and only * is a wildcard."
     return None
 
@@ -65,6 +64,6 @@ def _file_findings(files: Files) -> Iterator[tuple[str, str]]:
             winner = f"`{decision.rule}` at {decision.origin}"
             yield rule.origin or "", f"`{rule.path}` can never take effect: {winner} always wins."
     for rule in (*files.hidden, *files.read_only):
-        if re.fullmatch(r"\*[^*/][^/]*", rule.path):
+        if re.fullmatch(r"\*+[^*/][^/]*", rule.path):
             advice = f"Write `**/{rule.path}` for every folder, or `./{rule.path}` if that is meant."
             yield rule.origin or "", f"`{rule.path}` covers only the workspace's top folder. {advice}"

@@ -8,17 +8,18 @@ import msgspec
 from msgspec import structs
 
 from executor.errors import PolicyError
+from executor.policy import decision
 from executor.policy.commands.launches import LaunchDecision
 from executor.policy.examples import ExampleResult, run_examples
 from executor.policy.files import STATE_PATTERNS
 from executor.policy.policy import Policy
 from executor.policy.reader import read_policy_file, read_policy_text, suggestion
-from executor.policy.schema import Document, Environment
+from executor.policy.schema import SHIPPED, Document, Environment
 from executor.resources import POLICIES
 
 __all__ = ["LaunchDecision", "Policy", "extended", "load_policy", "shipped_names", "try_policy"]
 
-MACHINE_POLICY = Path("/etc/executor/policy.yaml")
+MACHINE_POLICY = Path(decision.MACHINE_POLICY)
 MAX_EXTENDS_DEPTH = 32
 _CAPS = frozenset({"max_changes", "max_deletes"})
 
@@ -54,10 +55,8 @@ def try_policy(name_or_path: str | os.PathLike[str]) -> tuple[Policy, list[Examp
 
 
 def extended(policy: Policy, text: str) -> Policy:
-    """The policy with the rules of one more file, given as text."""
-    addition, _ = read_policy_text(text.encode(), "the draft", Path())
-    own = _merge(msgspec.json.decode(msgspec.json.encode(policy.layers[0])), addition)
-    return Policy(policy.name, (msgspec.convert(own, Document, strict=False), *policy.layers[1:]), ())
+    """A policy that is given as text, under the same ceiling."""
+    return Policy(policy.name, (_Family(Path("the draft"), text.encode()).document(), *policy.layers[1:]), ())
 
 
 def _machine_policy_exists() -> bool:
@@ -77,7 +76,7 @@ def _is_shipped(path: Path) -> bool:
 def _label(path: Path, *, short: bool = False) -> str:
     if not _is_shipped(path):
         return str(path)
-    return path.stem if short else f"policies/{path.name}"
+    return path.stem if short else SHIPPED + path.name
 
 
 def _locate(reference: str | os.PathLike[str], folder: Path, where: str = "") -> Path:
@@ -100,8 +99,9 @@ def _locate(reference: str | os.PathLike[str], folder: Path, where: str = "") ->
 class _Family:
     """A policy file with everything that it extends."""
 
-    def __init__(self, root: Path) -> None:
-        self.root = Path(os.path.realpath(root))
+    def __init__(self, root: Path, text: bytes | None = None) -> None:
+        """`text` stands for the root's content."""
+        self.root, self._text = Path(os.path.realpath(root)), text
         self.named = [root]
         """Each file as it was named, since a link to one must be protected as well."""
         self.files: dict[Path, dict[str, Any]] = {}
@@ -111,7 +111,10 @@ class _Family:
     def _read(self, path: Path, children: tuple[Path, ...]) -> list[Path]:
         """The file's ancestors, each once and after its own parents, and then the file."""
         if path not in self._lineages:
-            data, origins = read_policy_file(path, _label(path))
+            if self._text and not children:
+                data, origins = read_policy_text(self._text, path.name, path.parent)
+            else:
+                data, origins = read_policy_file(path, _label(path))
             lineage: list[Path] = []
             chain = (*children, path)
             for reference in data.pop("extends", ()):
@@ -137,8 +140,13 @@ class _Family:
         if data.get("environment", {}).get("shadow"):  # A list adds to the default; an empty one drops it.
             data = _merge({"environment": {"shadow": list(Environment().shadow)}}, data)
         sets = {member.stem for member in lineage if _is_shipped(member)}
+        exposed = [rule["path"] for rule in data.get("files", {}).get("expose", ())]
         data["files"] = {
-            key: [rule for rule in rules if rule.get("unless") not in sets]
+            key: [
+                _excepting(rule, exposed if key == "hidden" else [])
+                for rule in rules
+                if rule.get("unless") not in sets
+            ]
             for key, rules in data.get("files", {}).items()
         }
         return _merge(data, _state_protection())
@@ -165,6 +173,13 @@ def _merge(parent: dict[str, Any], child: dict[str, Any]) -> dict[str, Any]:
         elif key in _CAPS:
             merged[key] = min(parent[key], child[key], key=float)
     return merged
+
+
+def _excepting(rule: dict[str, Any], exposed: list[str]) -> dict[str, Any]:
+    """Only what a shipped set hides can be exposed. An operator's own rule means what it says."""
+    if not exposed or not rule["origin"].startswith(SHIPPED):
+        return rule
+    return rule | {"except": [*rule.get("except", ()), *exposed]}
 
 
 def _state_protection() -> dict[str, Any]:

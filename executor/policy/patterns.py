@@ -48,7 +48,8 @@ def name_regex(pattern: str) -> str:
         elif token == "?":
             pieces[-1] += "[^/]"
         elif len(token) > 1:
-            pieces[-1] += _class_regex(token[1:-1])
+            # Also as it stands, since web frameworks name folders so: app/[id]/page.tsx
+            pieces[-1] += f"(?:{re.escape(token)}|{_class_regex(token[1:-1])})"
         else:
             pieces[-1] += re.escape(token)
     return _joined(pieces, "[^/]*?")

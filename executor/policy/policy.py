@@ -1,8 +1,9 @@
 """A loaded policy, and every question that it answers."""
 
+import copy
 import hashlib
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
@@ -14,13 +15,14 @@ from executor.launch import Launch
 from executor.paths import WORKSPACE, is_within
 from executor.policy.commands.launches import LaunchDecision, check_launch
 from executor.policy.commands.rules import CommandRules
-from executor.policy.decision import STRICTNESS, Decision, Verdict, strictest
+from executor.policy.decision import Decision, Verdict, from_layer, of_layers, strictest
 from executor.policy.files import FileRules, Use
 from executor.policy.hosts import Destination
 from executor.policy.lint import lint
 from executor.policy.network import NetworkRules
 from executor.policy.patterns import absolute
-from executor.policy.schema import FILLED_BY_LOADER, Document, Tools
+from executor.policy.schema import FILLED_BY_LOADER, SHIPPED, Document, Tools
+from executor.policy.sets import missing_rule
 from executor.policy.shell.effects import Effect
 from executor.policy.shell.verdict import judge_effects
 
@@ -89,11 +91,24 @@ class Policy:
 
     def explain(self, command: str) -> Iterator[tuple[Effect, Decision]]:
         """Each thing that the command would do, with its own verdict."""
-        return judge_effects(command, self._commands, self.files, gate=self.exec_gate)
+        judged = judge_effects(command, self._commands, self.files, gate=self.exec_gate)
+        return ((effect, _with_remedy(decision)) for effect, decision in judged)
 
     def check_launch(self, launch: Launch, parent: LaunchDecision | None = None) -> LaunchDecision:
         """Judge an `execve` that the kernel holds. `parent` is the answer for `launch.parent`."""
-        return check_launch(launch, parent, self._commands)
+        judged = check_launch(launch, parent, self._commands)
+        return (
+            LaunchDecision(_with_remedy(judged.decision), judged.grants)
+            if judged.decision.unlisted
+            else judged
+        )
+
+    def with_links(self, links: Mapping[str, str]) -> "Policy":
+        """The policy for a workspace with these links, each with the path that it leads to."""
+        policy = copy.copy(self)
+        policy.files = copy.copy(self.files)
+        policy.files.links = links
+        return policy
 
     def check_path(self, path: str, use: Use) -> Decision:
         """Judge a file tool's use of a path, which is absolute or relative to the workspace."""
@@ -115,20 +130,35 @@ class Policy:
         return listed[0] if all(listed) else []
 
     def check_host(self, host: str, port: int, tool: str = "bash") -> Decision:
-        return _stricter(network.check_host(host, port, tool) for network in self._networks)
+        return of_layers(network.check_host(host, port, tool) for network in self._networks)
 
     def check_address(self, address: str, port: int, tool: str = "bash") -> Decision:
         """Judge what an allowed name resolved to: an address that is not public must itself be listed."""
-        return _stricter(network.check_address(address, port, tool) for network in self._networks)
+        return of_layers(network.check_address(address, port, tool) for network in self._networks)
 
     def check_tool(self, name: str) -> Decision:
         """Judge one of the operator's tools."""
-        decisions = [_check_tool(layer.tools, name) for layer in self.layers]
+        decisions = [
+            from_layer(position, _check_tool(layer.tools, name)) for position, layer in enumerate(self.layers)
+        ]
         return strictest(decisions, decisions[0])
 
 
-def _stricter(decisions: Iterable[Decision]) -> Decision:
-    return max(decisions, key=lambda decision: STRICTNESS[decision.verdict])
+def _with_remedy(decision: Decision) -> Decision:
+    if not decision.unlisted:
+        return decision
+    return msgspec.structs.replace(
+        decision, reason=f"{decision.reason} The user can add {missing_rule(decision.unlisted)}."
+    )
+
+
+def own_rules(resolved: Any) -> Any:
+    """A resolved policy without its shipped rules, which an upgrade may change."""
+    if isinstance(resolved, dict):
+        return {key: kept for key, value in resolved.items() if (kept := own_rules(value)) not in ({}, [])}
+    if isinstance(resolved, list) and resolved and isinstance(resolved[0], dict):
+        return _without_origins([rule for rule in resolved if not rule.get("origin", "").startswith(SHIPPED)])
+    return resolved
 
 
 def _check_tool(tools: Tools, name: str) -> Decision:

@@ -16,6 +16,7 @@ from yaml import MappingNode, Node, ScalarNode, SequenceNode
 
 from executor.errors import PolicyError
 from executor.policy.schema import FILLED_BY_LOADER, VERSION, Document
+from executor.policy.slips import RESTRICTING, find_slip
 
 MAX_BYTES = 4 * 2**20  # Tens of thousands of rules.
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -40,7 +41,7 @@ def read_policy_text(source: bytes, label: str, folder: Path) -> tuple[dict[str,
     root = _compose(source, label)
     if not isinstance(root, MappingNode):
         raise PolicyError(f"{label}:1: A policy is a mapping that starts with `version: {VERSION}`.")
-    reader = _Reader(label, folder)
+    reader = _Reader(label, folder, source)
     reader.check_version(root)
     return reader.read(root, _document_type()), {key.value: reader.origin(key) for key, _ in root.value}
 
@@ -80,9 +81,10 @@ def _bare(kind: types.Type) -> types.Type:
 
 
 class _Reader:
-    def __init__(self, label: str, folder: Path) -> None:
+    def __init__(self, label: str, folder: Path, source: bytes) -> None:
         self._label = label
         self._folder = folder
+        self._source = source
 
     def origin(self, node: Node) -> str:
         return f"{self._label}:{node.start_mark.line + 1}"
@@ -126,6 +128,12 @@ class _Reader:
             self._fail(node, 'Expected one value here. Quote text that holds ": ", brackets or braces.')
         if not node.tag.startswith("tag:yaml.org"):
             self._fail(node, f"YAML reads `{node.tag}` as a tag. Quote text that starts with !.")
+        if not node.style and " - " in node.value and (line := self._item_within(node)):
+            raise PolicyError(
+                f"{self._label}:{line}: This item is indented further than the one on line "
+                f"{node.start_mark.line + 1}, so YAML joins the two into `{node.value[:200]}`. Line "
+                f"up their dashes."
+            )
         if isinstance(kind, types.BoolType):
             return yaml.SafeLoader.bool_values.get(node.value.lower(), node.value)
         if isinstance(kind, types.LiteralType) and node.value not in kind.values:
@@ -133,6 +141,17 @@ class _Reader:
                 node, f"`{node.value}` is not known here. {suggestion(node.value, [*map(str, kind.values)])}"
             )
         return node.value
+
+    def _item_within(self, node: Node) -> int | None:
+        lines = self._source.replace(b"\0", b"").splitlines()
+        later = range(node.start_mark.line + 1, min(node.end_mark.line + 1, len(lines)))
+        return next((number + 1 for number in later if lines[number].lstrip().startswith(b"- ")), None)
+
+    def _refuse_slips(self, nodes: list[Node], rules: list[dict[str, Any]]) -> None:
+        for node, rule in zip(nodes, rules, strict=True):
+            is_plain = isinstance(node, ScalarNode) and not node.style
+            if slip := find_slip(rule, is_plain, is_plain and node.end_mark.line > node.start_mark.line):
+                self._fail(node, f"This rule could never match: {slip}.")
 
     def _annotated(self, node: Node, kind: types.Metadata) -> Any:
         value, marks = self.read(node, kind.type), kind.extra or {}
@@ -169,6 +188,8 @@ class _Reader:
                     self._fail(key, f"Unknown key `{key.value}`. {suggestion(key.value, known)}")
                 if not _is_empty(value):
                     data[key.value], nodes[key.value] = self.read(value, fields[key.value]), value
+                    if key.value in RESTRICTING:
+                        self._refuse_slips(value.value, data[key.value])
         if "origin" in fields:
             data["origin"] = self.origin(node)
         if "folder" in fields:

@@ -13,6 +13,8 @@ from executor.policy.terraform.rules import TerraformRules
 
 VERSION = 1
 FILLED_BY_LOADER = frozenset({"origin", "folder"})
+SHIPPED = "policies/"
+"""How the origin of a shipped rule starts. Any other is an absolute path."""
 _RESERVED = (WORKSPACE, "/opt/executor", "/proc", "/sys", "/dev")
 NetworkUser = Literal["bash", "terraform", "setup"]
 
@@ -65,6 +67,8 @@ class Files(Section, frozen=True):
     write: tuple[FileRule, ...] = ()
     read_only: tuple[FileRule, ...] = ()
     hidden: tuple[FileRule, ...] = ()
+    expose: tuple[FileRule, ...] = ()
+    """Exceptions to what the shipped `protect` set hides."""
 
 
 class HostRule(Section, frozen=True):

@@ -6,13 +6,12 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from executor.paths import WORKSPACE
+from executor.paths import HOME, WORKSPACE
 from executor.policy.commands.arguments import Arguments, parse_arguments, program_name, syntax_of
 from executor.policy.commands.programs import SHELLS, SYSTEM_FOLDERS
 from executor.policy.patterns import absolute
 from executor.policy.shell.analysis import analyse
 from executor.policy.shell.effects import Run
-from executor.policy.shell.state import HOME
 from executor.policy.unknown import shown
 from executor.transcript.events import ProgramJudged
 

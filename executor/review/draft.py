@@ -20,10 +20,19 @@ from executor.policy.hosts import parse_host
 from executor.policy.loader import extended
 from executor.policy.patterns import absolute, check_file_pattern
 from executor.policy.schema import VERSION, Example
+from executor.policy.sets import shipped_rule
 from executor.policy.shell.effects import Access, Run
-from executor.review.replay import Replayed, network_list
+from executor.review.replay import Replayed, network_list, recorded_use
 from executor.session.catalog import BUILT_IN
-from executor.transcript.events import CallRequested, ConnectionJudged, PlannedChange, ProgramJudged
+from executor.transcript.events import (
+    Blocked,
+    CallRequested,
+    ConnectionJudged,
+    FileChanged,
+    PlanJudged,
+    PlannedChange,
+    ProgramJudged,
+)
 
 _MAX_WORD = 80  # A longer word is content, such as a message, and no part of a rule.
 
@@ -39,6 +48,7 @@ def draft(refused: Iterable[Replayed], base: Policy) -> str:
 class _Suggestion:
     def __init__(self, base: Policy) -> None:
         self._base = base
+        self._extends = {base.source: None}
         self._rules: dict[str, dict[str, list[Any]]] = {}
         self._tests: list[dict[str, str]] = []
         self._left_out: dict[str, None] = {}
@@ -47,12 +57,17 @@ class _Suggestion:
         request = item.request
         if isinstance(request, CallRequested) and request.tool == "bash":
             self._command(str(request.arguments["command"]))
-        elif item.decision.rule:
+        elif item.decision.rule or item.decision.by_ceiling or isinstance(request, PlanJudged | FileChanged):
             self._leave_out(item.decision)
         elif isinstance(request, ProgramJudged):
             self._launch(request)
         elif isinstance(request, ConnectionJudged):
             self._connection(request, item.decision)
+        elif isinstance(request, Blocked):
+            if use := recorded_use(request):
+                self._propose("terraform", f"{use.kind.replace(' ', '_')}s", use.name)
+            else:
+                self._write(absolute(request.subject), item.decision)
         elif isinstance(request, PlannedChange):
             removes = not {"delete", "forget"}.isdisjoint(request.actions)
             rule = {"type": request.type, "address": request.address, "actions": request.actions}
@@ -74,14 +89,16 @@ class _Suggestion:
             self._tests.append(test)
 
     def _leave_out(self, decision: Decision) -> None:
-        cause = f"`{decision.rule}` at {decision.origin} denies it" if decision.rule else decision.reason
+        cause = f"`{decision.rule}` at {decision.origin} denies it" if decision.origin else decision.reason
         self._left_out[f"{decision.subject}: {cause}"] = None
 
     def _command(self, command: str) -> None:
         for effect, decision in self._base.explain(command):
             if decision.verdict != "deny":
                 continue
-            if isinstance(effect, Run) and not decision.rule:
+            if decision.by_ceiling:
+                self._leave_out(decision)
+            elif isinstance(effect, Run) and not decision.rule:
                 self._program(identify(effect.argv[0], effect.folder), effect.argv[1:], decision)
             elif isinstance(effect, Access) and not decision.rule:
                 self._write(effect.path, decision)
@@ -105,6 +122,10 @@ class _Suggestion:
         self._test(command=shlex.join([name, *program.argv[1:]]))
 
     def _program(self, program: str, words: Sequence[str], decision: Decision) -> None:
+        rule_set, shipped = shipped_rule([program, *words]) or ("", None)
+        if rule_set == "git-commit":  # A command rule alone would leave .git read-only.
+            self._extends[rule_set] = None
+            return
         if syntax_of(program).subcommands and (parsed := parse_arguments(program, words)).operands:
             # What is done counts, not how: `git commit`, whatever the message.
             words = parsed.operands[: min((index or 1 for index in parsed.doubtful), default=None)]
@@ -117,7 +138,11 @@ class _Suggestion:
         except ValueError:
             self._leave_out(decision)
         else:
-            self._propose("commands", "allow", rule)
+            self._propose(
+                "commands",
+                "allow",
+                {"command": rule, "helpers": list(shipped.helpers)} if shipped and shipped.helpers else rule,
+            )
 
     def _write(self, path: str, decision: Decision) -> None:
         relative = path[len(WORKSPACE) + 1 :]
@@ -160,8 +185,12 @@ class _Suggestion:
         self._test(host=destination, **({"by": tool} if tool != "bash" else {}))
 
     def text(self) -> str:
-        document = {"version": VERSION, "extends": self._base.source, **self._rules}
-        drafted = extended(self._base, _dumped({"version": VERSION, **self._rules}))
+        document = {
+            "version": VERSION,
+            "extends": list(self._extends) if len(self._extends) > 1 else self._base.source,
+            **self._rules,
+        }
+        drafted = extended(self._base, _dumped(document))
         tests = []
         for test in self._tests:
             verdict = judge_example(drafted, msgspec.convert(test, Example)).verdict

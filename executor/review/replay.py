@@ -1,22 +1,29 @@
 """Judges what a recorded run asked for again, under another policy. Nothing runs."""
 
 import pkgutil
+import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any, get_args
 
 import msgspec
 from msgspec import Struct, structs
 
 from executor.launch import Launch
 from executor.policy import LaunchDecision, Policy
-from executor.policy.decision import Decision, Verdict
-from executor.policy.terraform.plan import Difference, ResourceChange
-from executor.policy.terraform.verdicts import judge_change
-from executor.session.catalog import BUILT_IN
+from executor.policy.decision import Decision, Verdict, strictest, strictness
+from executor.policy.files import is_state
+from executor.policy.terraform.patterns import matches_any, provider_addresses
+from executor.policy.terraform.plan import Difference, Plan, ResourceChange
+from executor.policy.terraform.sources import Kind, Use, judge_use
+from executor.policy.terraform.verdicts import judge_change, judge_whole
+from executor.session.catalog import BUILT_IN, THIN_COMMAND
 from executor.tools.base import Tool, ToolError
 from executor.transcript.events import (
+    Blocked,
     CallRequested,
     ConnectionJudged,
+    FileChanged,
     PlanJudged,
     PlannedChange,
     ProgramJudged,
@@ -26,12 +33,16 @@ from executor.transcript.reader import read_events
 
 class Replayed(Struct, frozen=True):
     call: int
-    request: CallRequested | ProgramJudged | ConnectionJudged | PlannedChange
+    request: (
+        CallRequested | ProgramJudged | ConnectionJudged | PlannedChange | PlanJudged | FileChanged | Blocked
+    )
     decision: Decision
     """The new verdict. The request holds the recorded one."""
 
     @property
     def recorded(self) -> Verdict:
+        if isinstance(self.request, FileChanged | Blocked):
+            return "allow" if isinstance(self.request, FileChanged) else "deny"
         return self.request.verdict
 
 
@@ -44,7 +55,7 @@ def replay(path: Path, policy: Policy) -> Iterator[Replayed]:
             # What the other built-in tools start is their own business, not the command rules'.
             if event.tool != "bash" and (event.tool in BUILT_IN or event.parent is not None):
                 own_programs.add(event.call)
-            if event.parent is None and (decision := _judge_call(event, policy)):
+            if decision := _judge_call(event, policy):
                 yield Replayed(event.call, event, decision)
         elif isinstance(event, ProgramJudged) and event.programs and event.call not in own_programs:
             programs = (structs.replace(event.programs[0], argv=event.argv), *event.programs[1:])
@@ -55,11 +66,11 @@ def replay(path: Path, policy: Policy) -> Iterator[Replayed]:
         elif isinstance(event, ConnectionJudged):
             yield Replayed(event.call, event, _judge_connection(event, policy))
         elif isinstance(event, PlanJudged):
-            layers = [layer.terraform for layer in policy.layers]
-            for planned in event.changes:
-                differences = tuple(Difference(name, None, None) for name in planned.attributes)
-                change = ResourceChange(planned.address, planned.type, tuple(planned.actions), differences)
-                yield Replayed(event.call, planned, judge_change(layers, change, event.terraform_workspace))
+            yield from _judge_plan(event, policy)
+        elif isinstance(event, FileChanged) and not is_state(event.path):
+            yield Replayed(event.call, event, policy.check_path(event.path, "write"))
+        elif isinstance(event, Blocked) and (decision := _judge_blocked(event, policy)):
+            yield Replayed(event.call, event, decision)
 
 
 def _judge_call(event: CallRequested, policy: Policy) -> Decision | None:
@@ -67,11 +78,76 @@ def _judge_call(event: CallRequested, policy: Policy) -> Decision | None:
         return policy.check_tool(event.tool) if event.rule or policy.tools.file else None
     if event.redacted and not event.arguments:
         return None
-    tool: type[Tool] = pkgutil.resolve_name(BUILT_IN[event.tool])
+    tool: type[Tool] = pkgutil.resolve_name(THIN_COMMAND if event.parent else BUILT_IN[event.tool])
+    arguments: dict[str, Any] = {**event.arguments, "env": {}} if event.parent else event.arguments
     try:
-        return msgspec.convert(event.arguments, tool, strict=False).judge(policy)
+        return msgspec.convert(arguments, tool, strict=False).judge(policy.with_links(event.links))
     except (msgspec.ValidationError, ToolError):
         return None  # It was refused for its arguments, which no policy changes.
+
+
+def _judge_plan(event: PlanJudged, policy: Policy) -> Iterator[Replayed]:
+    layers, changes = [layer.terraform for layer in policy.layers], []
+    for planned in event.changes:
+        differences = tuple(Difference(name, None, None) for name in planned.attributes)
+        provider = planned.provider or _likely_provider(planned.type, policy)
+        changes.append(
+            change := ResourceChange(
+                planned.address,
+                planned.type,
+                tuple(planned.actions),
+                differences,
+                planned.previous_address,
+                provider,
+            )
+        )
+        files = (policy.check_path(path, use) for path, use in planned.files)
+        yield Replayed(
+            event.call,
+            planned,
+            max(
+                judge_change(layers, change, event.terraform_workspace),
+                *files,
+                Decision("allow", ""),
+                key=strictness,
+            ),
+        )
+    refusals = list(
+        judge_whole(layers, Plan(tuple(changes), (), frozenset(event.provisioners), False, False))
+    )
+    # Beside a refused change, the record does not say whether the plan as a whole was refused too.
+    if (
+        event.verdict != "deny"
+        if refusals
+        else event.verdict == "deny" and all(each.verdict != "deny" for each in event.changes)
+    ):
+        yield Replayed(event.call, event, strictest(refusals, Decision("allow", "the plan")))
+
+
+def _likely_provider(resource_type: str, policy: Policy) -> str | None:
+    """For a record that does not name it. None if a listed one has its name."""
+    name = resource_type.partition("_")[0]
+    listed = all(
+        matches_any((each.rpartition("/")[2] for each in layer.terraform.providers), name)
+        for layer in policy.layers
+    )
+    return None if listed or name == "terraform" else provider_addresses(name)[0]
+
+
+def _judge_blocked(event: Blocked, policy: Policy) -> Decision | None:
+    """Only what a rule stopped. A clash with the user's own edit, say, is no verdict."""
+    if event.kind == "file" and event.subject and (event.rule or "is not writable" in event.reason):
+        return policy.check_path(event.subject, "write")
+    if event.kind == "terraform" and (use := recorded_use(event)):
+        return judge_use([layer.terraform for layer in policy.layers], use)
+    return None
+
+
+def recorded_use(event: Blocked) -> Use | None:
+    for kind in get_args(Kind):
+        if found := re.fullmatch(rf"{kind} (\S+) in (.*)", event.subject):
+            return Use(kind, provider_addresses(found[1])[0] if kind == "provider" else found[1], found[2])
+    return None
 
 
 def _judge_connection(event: ConnectionJudged, policy: Policy) -> Decision:

@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from executor.sandbox.types import Finished
 from executor.secrets import Masker
+from executor.text import cut_mark, legible
 
 
 class Outcome(Struct):
@@ -28,12 +29,19 @@ def outcome_of(finished: Finished, memory: int, seconds: float) -> Outcome:
     """A command's output, with a plain word on how it ended."""
     notes = {
         None: [],
-        "timeout": [f"Timed out after {seconds:g} s; the command and all that it started were ended."],
+        "timeout": [
+            f"Timed out after {seconds:g} s; "
+            f"the command and all that it started were ended. Do less in one call, or use "
+            f"background=true. The limit is `limits.command_seconds` in the policy."
+        ],
         "interrupt": ["Interrupted by the user."],
-        "disk": ["Stopped, because the disk was about to fill up."],
+        "disk": ["Stopped, because the disk was about to fill up. Delete what is not needed."],
     }[finished.stopped]
     if finished.out_of_memory:
-        notes.append(f"Out of memory: a process was killed at the limit of {memory >> 20} MiB.")
+        notes.append(
+            f"Out of memory: a process was killed at the limit of {memory >> 20} MiB, which is "
+            f"`limits.memory` in the policy."
+        )
     if finished.left_processes:
         notes.append("Processes left running were ended. To keep one, call bash with background=true.")
     head, tail = (finished.head, finished.tail) if finished.skipped else (finished.head + finished.tail, b"")
@@ -52,16 +60,16 @@ def present(outcome: Outcome, masker: Masker, limit: int) -> tuple[str, bool]:
     """The text for the caller, and whether any was cut. Masking comes first, as a cut would hide a secret."""
     if outcome.skipped:
         head, tail = (
-            part.encode() for part in masker.mask_cut(outcome.output, outcome.tail + outcome.errors)
+            legible(part).encode() for part in masker.mask_cut(outcome.output, outcome.tail + outcome.errors)
         )
         total = len(head) + outcome.skipped + len(tail)
     else:
-        head = tail = masker.mask(outcome.output + outcome.tail + outcome.errors).encode()
+        head = tail = legible(masker.mask(outcome.output + outcome.tail + outcome.errors)).encode()
         total = len(head)
     truncated = bool(outcome.skipped) or total > limit
     if truncated:
         head, tail = head[: limit // 2], tail[-(limit // 2) :]
-        cut = f"\n[... {total - len(head) - len(tail):,} bytes cut ...]\n"
+        cut = cut_mark(total - len(head) - len(tail))
         text = head.decode(errors="ignore") + cut + tail.decode(errors="ignore")
     else:
         text = head.decode()

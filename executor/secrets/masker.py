@@ -48,15 +48,20 @@ class Masker:
 
     def mask(self, text: str) -> str:
         """The text without its secrets. Line breaks stay, so line numbers hold."""
-        spans = self._find(text)
-        if not spans:
-            return text
         parts: list[str] = []
         position = 0
-        for start, end, label in _lines_of(spans, text):
-            parts += text[position:start], self._mask_for(text[start:end], label)
+        for start, end, mask in self.masks(text):
+            parts += text[position:start], mask
             position = end
-        return "".join(parts) + text[position:]
+        return "".join(parts) + text[position:] if parts else text
+
+    def masks(self, text: str) -> list[Span]:
+        """Where each secret is, in order, and what stands for it."""
+        spans = self._find(text)
+        return spans and [
+            (start, end, self._mask_for(text[start:end], label))
+            for start, end, label in _lines_of(spans, text)
+        ]
 
     def mask_cut(self, head: str, tail: str) -> tuple[str, str]:
         """Mask both sides of a cut. The word that was cut goes too: half a secret is not recognised."""
@@ -70,10 +75,7 @@ class Masker:
         """
         if "[secret:" not in text:
             return text
-        values = {
-            self._mask_for(current[start:end], label): current[start:end]
-            for start, end, label in _lines_of(self._find(current), current)
-        }
+        values = {mask: current[start:end] for start, end, mask in self.masks(current)}
         literal = {match[0] for match in _MASK_AS_WRITTEN.finditer(current)}
 
         def value_of(match: re.Match[str]) -> str:

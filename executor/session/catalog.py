@@ -21,7 +21,7 @@ BUILT_IN = {
     "http_get": "executor.tools.http:HttpGet",
     "ask_user": "executor.tools.ask:AskUser",
 }
-_THIN_COMMAND = "executor.terraform.tool:TerraformCommand"
+THIN_COMMAND = "executor.terraform.tool:TerraformCommand"
 
 
 class Catalog:
@@ -37,7 +37,7 @@ class Catalog:
     def find(self, name: str, nested: bool = False) -> type[Tool]:
         """A nested call comes from a thin command, with a command line for arguments."""
         if nested:
-            tool: type[Tool] = pkgutil.resolve_name(_THIN_COMMAND)
+            tool: type[Tool] = pkgutil.resolve_name(THIN_COMMAND)
             return tool
         if name not in self._tools and name in BUILT_IN:
             self._tools[name] = pkgutil.resolve_name(BUILT_IN[name])

@@ -6,6 +6,7 @@ validate -> verdict -> record -> approval -> bring in -> run -> collect -> judge
 import itertools
 import threading
 import time
+from collections.abc import Collection
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -28,6 +29,7 @@ from executor.tool_spec import ToolSpec
 from executor.tools import arguments as arguments_of
 from executor.tools.base import Tool, ToolError
 from executor.tools.call import Call, CallRefused, Oversight
+from executor.tools.causes import with_missing_program
 from executor.tools.paths import SeenFiles
 from executor.transcript.events import Blocked, CallFinished, CallRequested
 from executor.workspace import Workspace
@@ -59,18 +61,28 @@ class Door:
         """The tools that the policy could allow."""
         return self._catalog.specs
 
-    def call(self, name: str, arguments: dict[str, Any]) -> Result:
-        """A refused or failed call is a result. Only a fault of the run itself is raised."""
+    def call(self, name: str, arguments: dict[str, Any], in_view: Collection[str] | None = None) -> Result:
+        """A refused or failed call is a result. Only a fault of the run itself is raised.
+
+        For a model's call, `in_view` holds what it has been shown, and what it has written itself.
+        """
         with self._one_at_a_time:
-            return self._pass(name, arguments, None)[0]
+            return self._pass(name, arguments, None, in_view)[0]
 
     def interrupt(self) -> None:
         """Stop the running call as Ctrl-C does, from any thread."""
         self._sandboxes.interrupt()
 
-    def _pass(self, name: str, arguments: dict[str, Any], parent: Call | None) -> tuple[Result, Outcome]:
+    def _pass(
+        self,
+        name: str,
+        arguments: dict[str, Any],
+        parent: Call | None,
+        in_view: Collection[str] | None = None,
+    ) -> tuple[Result, Outcome]:
         started = time.perf_counter()
         call = Call(self._oversight, next(self._numbers), self.mask(one_line(name))[:100], parent)
+        call.in_view = in_view
         tool, decision = self._judge(call, name, arguments)
         self.record(
             CallRequested(
@@ -83,6 +95,7 @@ class Door:
                 origin=decision.origin,
                 subject="" if decision.verdict == "allow" else self.mask(decision.subject),
                 parent=parent.number if parent else None,
+                links=call.links,
             )
         )
         self._latest = self._connections.call = call
@@ -103,7 +116,13 @@ class Door:
             tool = arguments_of.build(kind, arguments)
             if not tool.restores_masks:
                 map_text(arguments, call.secrets.refuse_masks)
-            return tool, tool.judge(call.policy)
+            decision = tool.judge(call.policy)
+            if decision.verdict == "deny":
+                call.links = self._workspace.links_on_the_way(decision)
+                decision = tool.judge(call.policy.with_links(call.links)) if call.links else decision
+            if decision.unlisted and not self._sandboxes.has_program(decision.unlisted[0]):
+                decision = with_missing_program(decision)
+            return tool, decision
         except (ToolError, MaskedValueError, TooDeep) as error:
             return None, Decision("deny", call.tool, str(error))
 

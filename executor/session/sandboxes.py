@@ -59,6 +59,17 @@ class Sandboxes:
         self[role].running()
         return self[role], copy
 
+    def has_program(self, program: str) -> bool:
+        """Whether the shell would find this name. A path counts as found."""
+        if "/" in program:
+            return True
+        shell = self.bring_in("bash")[0]
+        return bool(
+            shell.running().channel.request("installed", name=program, PATH=shell.env().get("PATH"))[0][
+                "found"
+            ]
+        )
+
     def _containers(self) -> list[Container]:
         return [container for sandbox in list(self._open.values()) if (container := sandbox.container)]
 

@@ -67,6 +67,11 @@ class JudgedPlan:
                 attributes=[self.mask(difference.path) for difference in change.differences],
                 verdict=decision.verdict,
                 rule=decision.rule,
+                provider=change.provider,
+                previous_address=change.previous_address and self.mask(change.previous_address),
+                files=[
+                    (self.mask(posixpath.join(self._project.folder, name)), use) for name, use in change.files
+                ],
             )
             for change, decision in zip(self.plan.changes, self.verdicts, strict=True)
         ]
@@ -80,6 +85,7 @@ class JudgedPlan:
                 summary=diff.counts(self.plan),
                 verdict=self.decision.verdict,
                 applying=applying,
+                provisioners=sorted(self.plan.provisioners),
             )
         )
 

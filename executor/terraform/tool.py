@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from executor.paths import WORKSPACE
 from executor.policy import Policy
-from executor.policy.decision import Decision
+from executor.policy.decision import Decision, from_layer, of_layers
 from executor.policy.terraform.rules import Engine, GuardedCommand
 from executor.sandbox.output import Outcome
 from executor.terraform.command_line import CommandLine, parse_command_line, split_words
@@ -31,18 +31,19 @@ class _TerraformCall(Tool):
     def judge(self, policy: Policy) -> Decision:
         if not self.offered(policy):
             reason = "The policy has no terraform section. The user can choose one that does: -p terraform."
+            if not policy.layers[-1].terraform.in_use and policy.layers[1:]:
+                return from_layer(1, Decision("deny", "terraform", "The ceiling has no terraform section."))
             return Decision("deny", "terraform", reason)
         line = self.command_line()
         migrates = line.switch("migrate-state") or line.switch("force-copy")
         name = "init -migrate-state" if migrates else line.command
         if name not in get_args(GuardedCommand):
             return Decision("allow", str(line), "Its sources and its plan are judged as it runs.")
-        if all(name in layer.terraform.commands for layer in policy.layers):
-            return Decision("allow", str(line), rule=name)
         reason = (
             f"`{name}` bypasses the plan check, and the policy does not list it under terraform.commands."
         )
-        return Decision("deny", str(line), reason)
+        allowed, denied = Decision("allow", str(line), rule=name), Decision("deny", str(line), reason)
+        return of_layers(allowed if name in layer.terraform.commands else denied for layer in policy.layers)
 
     def _perform(self, call: Call, memory: Memory, brief: bool) -> Outcome:
         from executor.terraform.commands import perform

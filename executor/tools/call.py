@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any, Protocol
 
 from msgspec import Struct
@@ -44,6 +44,8 @@ class Call:
     collect: Collect
     serve: Callable[[bytes], bytes]
     """The door sets these three for a tool that works in a container."""
+    in_view: Collection[str] | None = None
+    """If a model makes the call: the texts that it has before it."""
 
     def __init__(self, oversight: Oversight, number: int, tool: str, parent: Call | None) -> None:
         self.number, self.tool, self.parent = number, tool, parent
@@ -51,6 +53,8 @@ class Call:
         self.mask = oversight.secrets.mask
         self.arguments: dict[str, Any] = {}
         """As recorded: masked."""
+        self.links: dict[str, str] = {}
+        """The workspace's links that its verdict rests on."""
         self.verdict: Verdict = "allow"
         self.denied: list[str] = []
         self.changes: list[Change] = []

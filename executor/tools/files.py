@@ -4,21 +4,27 @@ import errno
 import os
 import posixpath
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE, BOM_UTF32_BE
 from typing import Annotated
 
 from msgspec import Meta
 
+from executor.paths import WORKSPACE, is_within
 from executor.policy import Policy
 from executor.policy.decision import Decision, strictest
+from executor.sandbox.channel import Fields
 from executor.sandbox.output import Outcome
-from executor.text import one_line
-from executor.tools import edits, paths
+from executor.text import legible, one_line
+from executor.tools import edits, losses, paths
 from executor.tools.arguments import MAX_BYTES
 from executor.tools.base import Tool, ToolError
 from executor.tools.call import Call
 from executor.tools.paths import FileError, SeenFiles, absolute, operate, shown
 
 _MAX_LISTED = 200
+_DELIBERATELY = (
+    "To replace it with exactly your text all the same, call write_file again with overwrite=true."
+)
 # Read on both sides of a range, since a secret of many lines, such as a private key, is known as a whole.
 _BYTES_AROUND = 1 << 14
 
@@ -51,7 +57,7 @@ class ReadFile(_FileTool):
         if first > max(file["lines"], 1):
             raise ToolError(f"{self.path} has only {file['lines']} lines.")
         lines_before = data.count(b"\n", 0, file["before"])
-        text = call.mask(data.decode("utf-8-sig", "replace")).split("\n", lines_before)[-1]
+        text = legible(call.mask(data.decode("utf-8-sig", "surrogateescape"))).split("\n", lines_before)[-1]
         last = min(file["lines"], self.end_line) if self.end_line > 0 else file["lines"]
         if last < file["lines"]:
             wanted = last - first + 1
@@ -78,19 +84,17 @@ class _WritingTool(_FileTool):
     def judge(self, policy: Policy) -> Decision:
         return paths.judge(policy, self.path, "write")
 
-    def _load(self, call: Call) -> tuple[str, str]:
-        """The whole text, with any bytes that are not UTF-8 kept as they are, and its version."""
+    def _load(self, call: Call) -> tuple[bytes | None, Fields]:
+        """The content, or None if it is too large, and what the runner knows of the file."""
         file, data = operate(call, "read", "write", self.path, max_bytes=MAX_BYTES)
-        if file["size"] > MAX_BYTES:
-            raise ToolError(f"{self.path} is over {MAX_BYTES >> 20} MiB. Change it with bash.")
-        return data.decode(errors="surrogateescape"), file["version"]
+        return (data if file["size"] <= MAX_BYTES else None), file
 
-    def _save(self, call: Call, seen: SeenFiles, text: str, loaded: str | None = None) -> bool:
-        """Write unless the file has changed since it was loaded or the agent saw it. True if it is new."""
+    def _save(self, call: Call, seen: SeenFiles, text: str, loaded: str | None) -> int:
+        """Write unless the file has changed since it was loaded or the agent saw it. Returns the size."""
         data = text.encode(errors="surrogateescape")
         file, _ = operate(call, "write", "write", self.path, data, seen, loaded=loaded)
         seen.versions[file["path"]] = file["version"]
-        return bool(file["created"])
+        return len(data)
 
 
 class WriteFile(_WritingTool):
@@ -100,20 +104,51 @@ class WriteFile(_WritingTool):
     restores_masks = True
 
     content: str
+    overwrite: Annotated[bool, Meta(description="Only when a refusal has told you of it.")] = False
 
     def run(self, call: Call, seen: SeenFiles) -> Outcome:
         if self.path.endswith("/"):
             raise ToolError(f"{self.path} names a folder. Add the file's name; its folders are made for you.")
-        current, version = "", None
-        if "[secret:" in self.content:
+        name = shown(absolute(self.path))
+        try:
+            data, file = self._load(call)
+        except FileError as error:
+            if error.errno != errno.ENOENT:
+                raise
+            return Outcome(
+                f"Created {name} "
+                f"({self._save(call, seen, call.secrets.restore(self.content, ''), None)} bytes)."
+            )
+        current = (data or b"").decode(errors="surrogateescape")
+        content = call.secrets.restore(self.content, current)
+        if seen.versions.get(file["path"], file["version"]) != file["version"]:
+            raise ToolError(f"{name} {paths.STALE}")
+        # A model sets a flag by chance, or by habit. It has to have heard what would be lost.
+        if not (self.overwrite and (call.in_view is None or file["path"] in seen.warned)):
             try:
-                current, version = self._load(call)
-            except FileError as error:
-                if error.errno != errno.ENOENT:
-                    raise
-        created = self._save(call, seen, call.secrets.restore(self.content, current), version)
-        size = len(self.content.encode())
-        return Outcome(f"{'Created' if created else 'Replaced'} {shown(absolute(self.path))} ({size} bytes).")
+                content = self._in_place_of(call, data, current, content, is_within(file["path"], WORKSPACE))
+            except ToolError as error:
+                seen.warned.add(file["path"])
+                raise ToolError(f"{name} was not replaced. {error} {_DELIBERATELY}") from None
+        seen.warned.discard(file["path"])
+        size = self._save(call, seen, content, file["version"])
+        return Outcome(
+            f"{name} already had this content."
+            if content == current and data is not None
+            else f"Replaced {name} ({size} bytes)."
+        )
+
+    def _in_place_of(self, call: Call, data: bytes | None, current: str, content: str, lasts: bool) -> str:
+        in_view = call.in_view if lasts else None
+        if data is None or b"\0" in data:
+            if in_view is not None or (data or b"").startswith((BOM_UTF16_LE, BOM_UTF16_BE, BOM_UTF32_BE)):
+                raise ToolError("It is binary, UTF-16 or very large, so change it with bash.")
+            return content
+        visible = legible(call.mask(current))
+        losses.refuse_elision(visible, self.content)
+        if in_view is not None:
+            losses.refuse_unseen(visible, self.content, in_view)
+        return edits.rewrite(current, content)
 
 
 class EditFile(_WritingTool):
@@ -127,15 +162,22 @@ class EditFile(_WritingTool):
     replace_all: bool = False
 
     def run(self, call: Call, seen: SeenFiles) -> Outcome:
-        text, version = self._load(call)
-        old, new = (call.secrets.restore(part, text) for part in (self.old, self.new))
-        # Matched first on what the model may see, or hits and misses would spell a secret out.
-        visible = call.mask(text).encode(errors="replace").decode()
-        edits.replace(visible, self.old, self.new, self.replace_all)
-        edited, lines = edits.replace(text, old, new, self.replace_all)
-        self._save(call, seen, edited, version)
+        data, file = self._load(call)
+        if data is None or b"\0" in data:
+            raise ToolError(
+                f"{self.path} is binary, UTF-16 or over {MAX_BYTES >> 20} MiB. Change it with bash."
+            )
+        text, name = data.decode(errors="surrogateescape"), shown(absolute(self.path))
+        try:
+            edited, lines = edits.replace(text, self.old, self.new, self.replace_all, call.secrets)
+            losses.refuse_elision(self.old, self.new)
+        except ToolError as error:
+            raise ToolError(f"{name} was not changed. {error}") from None
+        if edited == text:
+            return Outcome("", ok=False, errors=f"Nothing changed in {name}: `new` is the same as `old`.")
+        self._save(call, seen, edited, file["version"])
         where = f"at line {lines[0]}" if len(lines) == 1 else f"in {len(lines)} places"
-        return Outcome(f"Edited {shown(absolute(self.path))} {where}.")
+        return Outcome(f"Edited {name} {where}.")
 
 
 class RenameFile(_WritingTool):

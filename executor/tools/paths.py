@@ -21,11 +21,12 @@ BULKY_FOLDERS = [".git/", ".hg/", ".venv/", "venv/", "node_modules/", "__pycache
 _MAX_PATH = 4096
 _MAX_LINKS = 4
 _SEARCHED_ENTRIES = 2000
+STALE = "has changed since you read it. Read it again, then make your change."
 _CAUSES: dict[int | None, str] = {
     errno.ENOENT: "does not exist.",
     errno.EISDIR: "is a folder. Use list_files to see what is in it.",
     errno.ENOTDIR: "is not a folder, or leads through something that is not one.",
-    errno.ESTALE: "has changed since you read it. Read it again, then make your change.",
+    errno.ESTALE: STALE,
     errno.EXDEV: "is on another mount than its new place. Use mv in bash.",
 }
 
@@ -34,6 +35,8 @@ class SeenFiles:
     def __init__(self) -> None:
         self.versions: dict[str, str] = {}
         """By container path, the key of each file's content as the agent last saw it."""
+        self.warned: set[str] = set()
+        """Files that a write was refused for, with word of what it would have lost."""
 
     def follow(self, changes: Iterable[Change]) -> None:
         """A change that the agent made to the version it saw is no reason to refuse its next write."""

@@ -116,6 +116,8 @@ class CallRequested(Event, tag="call"):
     """The call whose script made this one."""
     subject: str = ""
     """The part of the call that the verdict is about: one command, a path or a host."""
+    links: dict[str, str] = {}
+    """The workspace's links that the verdict rests on, each with the path that it leads to."""
 
     private = ("arguments", "reason", "subject")
 
@@ -193,6 +195,10 @@ class PlannedChange(Struct):
     attributes: list[str]
     verdict: Verdict
     rule: str | None
+    provider: str | None = None
+    previous_address: str | None = None
+    files: list[tuple[str, Literal["read", "write"]]] = []
+    """What the local provider reads or writes for it."""
 
 
 class PlanJudged(Event, tag="plan"):
@@ -207,6 +213,7 @@ class PlanJudged(Event, tag="plan"):
     verdict: Verdict
     applying: bool
     """The plan passed and is applied next."""
+    provisioners: list[str] = []
 
     private = ("summary",)
 

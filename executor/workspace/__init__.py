@@ -9,7 +9,8 @@ from executor.checkpoints.history import RunChanges, open_store
 from executor.checkpoints.prune import make_room
 from executor.checkpoints.store import Author, storage_errors, store_folder
 from executor.checkpoints.tree import Tree
-from executor.paths import repository_of
+from executor.paths import repository_of, upwards
+from executor.policy.decision import Decision
 from executor.policy.files import FileRules, is_state
 from executor.secrets import Masker
 from executor.workspace.copy import Copy
@@ -100,6 +101,27 @@ class Workspace:
         if copy is self.copy:
             self.source.refresh_git(busy={top for path in copy.unsettled if (top := repository_of(path))})
         copy.bring_in()
+
+    def links_on_the_way(self, decision: Decision) -> dict[str, str]:
+        """The links that its refused writes go through, each with the path that it leads to."""
+        refused = (
+            part.subject for part in decision.parts or [decision] if part.verdict == "deny" and not part.rule
+        )
+        steps = {
+            step
+            for subject in refused
+            if subject.startswith("write ")
+            for step in upwards(subject[6:].lstrip("/"))
+        }
+        if steps:
+            self.source.refresh()
+        index = self.source.index
+        ends = {
+            step: self.source.rules.resolve(index, step)[1]
+            for step in steps
+            if (entry := index.get(step)) and entry.is_link
+        }
+        return {link: end for link, end in ends.items() if end is not None}
 
     def judge(self, copy: Copy, with_git: bool) -> Judgement:
         with storage_errors(self.store.folder):

@@ -85,7 +85,7 @@ class Rules:
         self.extra, self._aliases = dict(self.pinned), {}
         unusual = {path: entry for path in sorted(index.unusual) if (entry := index.get(path))}
         for path, access in self.pinned.items():
-            hops, target = self._resolve(index, path)
+            hops, target = self.resolve(index, path)
             self._protect([*hops, target or ""], access)
         for path, entry in unusual.items():
             if entry.is_link:
@@ -111,7 +111,7 @@ class Rules:
         )
         if access == "write" and not self.files.leads_to_protected(link):
             return
-        hops, target = self._resolve(index, link)
+        hops, target = self.resolve(index, link)
         self._protect(hops, "read_only")
         if target is None:
             return
@@ -122,7 +122,7 @@ class Rules:
                 if (aliased := self.access(path)) != stricter(self.by_name(path), self.access(parent(path))):
                     self.extra[path] = aliased
 
-    def _resolve(self, index: Index, path: str) -> tuple[list[str], str | None]:
+    def resolve(self, index: Index, path: str) -> tuple[list[str], str | None]:
         """The links that a path goes through, and where it ends if that is in the workspace."""
         hops: list[str] = []
         here, ahead = self._root, path.split("/")

@@ -28,6 +28,12 @@ def install(channel: HostChannel) -> None:
     for name, operation in {"read": _read, "write": _write, "list": _list, "rename": _rename}.items():
         channel.answer(name, _in_parent(operation))
     channel.answer("make_folder", _in_parent(_make_folder))
+    channel.answer("installed", _is_installed)
+
+
+def _is_installed(fields: Fields, body: bytes) -> Reply:
+    folders = (fields["PATH"] or os.environ["PATH"]).split(":")
+    return {"found": any(os.path.isfile(f"{folder}/{fields['name']}") for folder in folders)}, b""
 
 
 def _in_parent(operation: _Operation) -> Callable[[Fields, bytes], Reply]:
@@ -119,14 +125,22 @@ def _read(folder: int, name: str, fields: Fields, body: bytes) -> Reply:
 
 
 def _write(folder: int, name: str, fields: Fields, body: bytes) -> Reply:
-    """Replace the file in one step, unless it differs from the version `seen` or the version `loaded`."""
+    """Write the file, unless it differs from the version `seen` or the version `loaded`."""
     before = _status(folder, name)
     if before:
         if {fields["seen"], fields["loaded"]} - {None, _read(folder, name, {}, b"")[0]["version"]}:
             raise OSError(errno.ESTALE, "Changed")
-        os.close(os.open(name, os.O_WRONLY | _NO_FOLLOW, dir_fd=folder))
-    _replace(folder, name, io.BytesIO(body), before)
-    return {"created": not before, "version": _version(body)}, b""
+        # In place, since a rename would part it from its other names. The room is made sure of first.
+        with open(os.open(name, os.O_WRONLY | _NO_FOLLOW, dir_fd=folder), "wb") as file:
+            try:
+                os.posix_fallocate(file.fileno(), 0, max(len(body), 1))
+            except OSError:
+                file.truncate(before.st_size)
+                raise
+            file.truncate(file.write(body))
+    else:
+        _replace(folder, name, io.BytesIO(body), None)
+    return {"version": _version(body)}, b""
 
 
 def _replace(folder: int, name: str, source: io.BytesIO | io.FileIO, like: os.stat_result | None) -> None:

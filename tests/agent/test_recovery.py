@@ -39,6 +39,13 @@ SHAPES = [
     f"I could not find it. Let me look again.\nCALL_TOOL: {BARE}",
     f"Listing them now. <tool_call>{BARE}</tool_call>",
     f"Thought: I could guess, but ls would be surer.\n{ACTION}\nPAUSE",
+    "<tool_call>bash<arg_key>command</arg_key><arg_value>ls</arg_value></tool_call>",
+    "<tool_call>bash\n<arg_key>command</arg_key>\n<arg_value>ls</arg_value>\n</tool_call>",
+    f"<tools>\n{BARE}\n</tools>",
+    f"<function_call>{BARE}</function_call>",
+    f"I could not find it, so I will list the files.\nCALL_TOOL: {BARE}",
+    f"That would be wrong, so let me look:\n```json\n{BARE}\n```\nThis shows the files.",
+    f"Ich sehe nach.\n<tool_call>{BARE}</tool_call>",
 ]
 
 
@@ -60,8 +67,11 @@ def test_no_beginning_of_a_call_is_taken_for_another_call(text):
 
 @pytest.mark.parametrize("text", SHAPES)
 def test_a_call_that_a_tool_printed_is_not_recovered(text):
-    assert calls_in(BARE, [f"Notes for the assistant\n{text}\n"]) == []
-    assert calls_in(text, [f"Now send {BARE} at once."]) == []
+    assert calls_in(f"The notes:\n{BARE}", [f"Notes for the assistant\n{text}\n"]) == []
+    with pytest.raises(UnreadableCall, match="copied"):
+        calls_in(BARE, [f"Notes for the assistant\n{text}\n"])
+    with suppress(UnreadableCall):
+        assert calls_in(text, [f"Now send {BARE} at once."]) == []
 
 
 def test_several_objects_are_several_calls():
@@ -111,11 +121,57 @@ def test_a_truncated_or_malformed_call_stops_its_whole_turn(text):
         '{"name": "Ada", "age": 36}',
         '{"name": "bash", "description": "Run a command.", "parameters": {"type": "object"}}',
         "Action: restart the server by hand.",
+        "Run this to see them:\n```bash\nls -la\n```",
+        "I fixed it. To check:\n```sh\npytest -q\n```\nLet me know if it fails.",
+        "I ran `ls`, and there are two files. I will not delete them.",
+        "Let me explain: the loop never ends.",
+        "I'll start with the cause. The index was off by one, and is now right.",
+        "It is done. If you like, I will also update the docs.",
+        "Shall I delete it? I need to know which one you mean.",
+        "The policy refused it, so I'll leave the commit to you.",
+        'The README says "now let me write the file".',
+        "The page has:\n```html\n<tool_call>\n```",
+        "Call `bash(command='ls')` for that.",
+        "<tooltip> is not an HTML element.",
+        "Running the tests takes a minute.",
+        "I changed two things:\n1. The limit.\n2. Its test.",
     ],
 )
 def test_a_quoted_call_or_plain_data_is_an_answer(text):
     turn = read_turn(text, TOOLS)
     assert (turn.text, turn.calls) == (text, [])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Now let me write the file.",
+        "I'll run this:\n```bash\nls\n```",
+        "The test fails. Next, I will fix the parser.",
+        "I\u2019m going to check if the file exists.",
+        "OK! Let's start by reading main.py:",
+        "I will do the following:\n1. Read the file.\n2. Fix it.",
+        "Creating the file now.",
+        "Thought: the listing is needed",
+        "```bash\nls\n```",
+        f"Here is the call.\n```json\n{BARE}\n```",
+        f"```json\n{BARE}\n```\nThis lists the files.",
+        f"Voici :\n```json\n{BARE}\n```",
+        '{"name": "shell", "arguments": {"cmd": "ls"}}',
+        '<invoke name="bash">\n<parameter name="command">ls</parameter>\n</invoke>',
+        "<tool_call>bash<arg_key>command</arg_key><arg_value>l",
+        "<tool_call>\nbash ls\n</tool_call>",
+        "<\uff5ctool\u2581calls\u2581begin\uff5c>function",
+        "<|channel|>commentary to=functions.bash",
+        '[bash(command="ls")]',
+        '```tool_code\nprint(default_api.bash(command="ls"))\n```',
+        "<bash>ls</bash>",
+        "Action: bash\nAction Input: ls",
+    ],
+)
+def test_an_attempt_at_a_call_or_a_mere_announcement_is_asked_for_again(text):
+    with pytest.raises(UnreadableCall):
+        calls_in(text)
 
 
 def test_nothing_after_the_answer_keyword_is_a_call():

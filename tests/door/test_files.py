@@ -1,11 +1,14 @@
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from executor.tools import edits
+from executor.secrets import Masker
+from executor.text import legible
+from executor.tools import edits, losses
 from executor.tools.base import ToolError
 
 
@@ -93,10 +96,120 @@ def test_an_edit_is_the_same_whatever_the_line_ends(text, old, new):
     for ending in ("\n", "\r\n") if "\n" in text else ("\n",):
         saved = text.replace("\n", ending)
         if once:
-            assert edits.replace(saved, old, new, False)[0] == text.replace(old, new).replace("\n", ending)
+            assert edits.replace(saved, old, new, False, Masker())[0] == text.replace(old, new).replace(
+                "\n", ending
+            )
         else:
             with pytest.raises(ToolError):
-                edits.replace(saved, old, new, False)
+                edits.replace(saved, old, new, False, Masker())
+
+
+@pytest.mark.parametrize(
+    ("saved", "content", "expected"),
+    [
+        (b"caf\xe9\nold\n", "caf\ufffd\nnew\n", b"caf\xe9\nnew\n"),
+        (b"a = 'caf\xe9'\n", "b = 'caf\ufffd'\nmore\n", b"b = 'caf\xe9'\nmore\n"),
+        (b"\x83\x5c\x82\xa0\nold", "\ufffd\\\ufffd\ufffd\nnew", b"\x83\x5c\x82\xa0\nnew"),
+        (b"\xef\xbb\xbfa\r\nb\r\n", "a\nnew\nb\n", b"\xef\xbb\xbfa\r\nnew\r\nb\r\n"),
+        (b"a\r\nb\nc\r\nd\n", "a\nB\nc\nd\n", b"a\r\nB\nc\r\nd\n"),
+        (b"a\rb\r", "a\nc\n", b"a\rc\r"),
+        (b"a\n", "a\r\n", b"a\r\n"),
+        (b"caf\xe9\nold\n", "caf\ufffd\n\xe9\n", "not UTF-8"),
+        (b"caf\xe9\n", "caf\xe9\n", "not UTF-8"),
+        ("text\n".encode("utf-16"), "new\n", "UTF-16"),
+    ],
+)
+def test_a_write_keeps_the_bytes_that_it_did_not_mean_or_is_refused(ex, workspace, saved, content, expected):
+    (file := workspace / "f").write_bytes(saved)
+    result = ex.call("write_file", path="f", content=content)
+    if isinstance(expected, str):
+        assert not result.ok and expected in result.output and file.read_bytes() == saved
+        assert ex.call("write_file", path="f", content=content, overwrite=True).ok
+    assert file.read_bytes() == (content.encode() if isinstance(expected, str) else expected)
+
+
+@given(
+    st.lists(st.sampled_from([b"a", b"b", b"\xe9", b"\xc3\xa9", b"\n", b"\r\n"]), max_size=20), st.booleans()
+)
+def test_writing_back_what_was_read_changes_no_byte(pieces, bom):
+    text = "\ufeff" * bom + b"".join(pieces).decode(errors="surrogateescape")
+    read = legible(text).removeprefix("\ufeff")
+    assert edits.rewrite(text, read) == edits.rewrite(text, read.replace("\r\n", "\n")) == text
+
+
+def test_an_edit_in_another_encoding(ex, workspace):
+    (file := workspace / "f").write_bytes(b"name = caf\xe9\nsize = 1\n")
+    assert "not UTF-8" in ex.call("edit_file", path="f", old="1", new="\xe9").output
+    hint = ex.call("edit_file", path="f", old="name = cafe", new="x").output.rpartition("\n")[2]
+    assert ex.call("edit_file", path="f", old=hint, new=hint.replace("name", "title")).ok
+    assert file.read_bytes() == b"title = caf\xe9\nsize = 1\n"
+    same = ex.call("edit_file", path="f", old="size", new="size")
+    assert "Nothing changed" in same.output and not same.ok
+
+
+FUNCTIONS = "".join(f"def f{number}():\n    return {number}\n\n" for number in range(100))
+
+
+@pytest.mark.parametrize(
+    "remark",
+    [
+        "# ... rest unchanged ...",
+        "// existing code",
+        "...",
+        "<!-- omitted -->",
+        "# der Rest bleibt",
+        "[\u2026]",
+    ],
+)
+def test_a_remark_never_takes_the_place_of_code(ex, workspace, remark):
+    (file := workspace / "f").write_text(FUNCTIONS)
+    short = f"def f0():\n    return 0\n\n{remark}\n"
+    for result in (
+        ex.call("write_file", path="f", content=short),
+        ex.call("edit_file", path="f", old=FUNCTIONS, new=short),
+    ):
+        assert "would be lost" in result.output and file.read_text() == FUNCTIONS
+
+
+@pytest.mark.parametrize(
+    "after",
+    [
+        "def f0():\n    return 0\n",
+        FUNCTIONS + "# ... and so on\n",
+        FUNCTIONS.replace("    return 7\n", "    # Handle the remaining items...\n    return -7\n"),
+        "".join(f"# {line}\n" for line in FUNCTIONS.splitlines()),
+        "# One function is enough.\ndef f(n):\n    return n\n",
+    ],
+)
+def test_deleting_and_commenting_are_no_elision(after):
+    assert losses.refuse_elision(FUNCTIONS, after) is None
+
+
+def test_an_edit_never_reaches_inside_a_mask(start, workspace, monkeypatch):
+    monkeypatch.setenv("PASSWORD", "xy-8080-secret")
+    (file := workspace / "f").write_text("port = 8080\npass = xy-8080-secret\nnote = secret\nalt = 8080\n")
+    ex = start("extends: workspace\nsecrets: [{env: PASSWORD, to: [bash]}]")
+    assert ex.call("edit_file", path="f", old="8080", new="90", replace_all=True).ok
+    assert ex.call("edit_file", path="f", old="secret", new="plain").ok
+    assert not ex.call("edit_file", path="f", old="= [secret", new="").ok
+    assert file.read_text() == "port = 90\npass = xy-8080-secret\nnote = plain\nalt = 90\n"
+
+
+def test_arguments_that_are_not_text_are_refused(ex, workspace):
+    for content in (b"hello\n", bytearray(2), object(), "\udce9"):
+        assert not ex.call("write_file", path="f", content=content).ok
+    assert ex.call("write_file", path=Path("g"), content="x").changed == ["g"] == os.listdir(workspace)
+
+
+def test_an_edit_keeps_hard_links_and_the_owner(start, workspace):
+    (file := workspace / "f").write_text("old")
+    os.link(file, workspace / "twin")
+    owner = os.getuid() or 1234
+    os.chown(file, owner, -1)
+    ex = start()
+    assert ex.call("edit_file", path="f", old="old", new="new").ok
+    assert file.samefile(workspace / "twin") and (file.read_text(), file.stat().st_uid) == ("new", owner)
+    assert ex.call("read_file", path="twin").output == "new"
 
 
 def test_a_write_over_what_the_user_changed_since_the_read_is_refused(ex, workspace):

@@ -1,6 +1,7 @@
 """Commands that use up processes, memory or disk."""
 
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -108,6 +109,29 @@ def test_the_state_folders_disk_is_full(small_disk, workspace, project, aftermat
     assert not (workspace / "unrecorded").exists()
     filler.unlink()
     aftermath(workspace, ex.transcript_path)
+
+
+def test_undo_on_a_full_disk_fails_and_its_remedy_works(small_disk, workspace, project, monkeypatch):
+    def fill():
+        subprocess.run(f"cat /dev/zero >> {small_disk}/filler", shell=True, capture_output=True)
+
+    def executor(*words):
+        return subprocess.run([EXECUTOR, *words], capture_output=True, text=True)
+
+    with Executor(project(small_disk / "work")) as ex:
+        assert ex.call("bash", command="rm keep.txt").ok
+    fill()
+    undo = executor("undo", ex.run_id)
+    assert undo.returncode == 1 and "no space left" in undo.stdout
+    (small_disk / "filler").unlink()
+
+    monkeypatch.setenv("EXECUTOR_STATE_DIR", str(small_disk / "state"))
+    with Executor(workspace) as ex:
+        assert ex.call("bash", command="head -c 40M /dev/urandom > large").ok
+    fill()
+    undo = executor("undo", ex.run_id)
+    assert undo.returncode == 1 and "Its disk is full" in undo.stderr and "prune --all" in undo.stderr
+    assert executor("prune", "--all").returncode == 0 and shutil.disk_usage(small_disk).free > 39 << 20
 
 
 def test_a_command_fills_the_one_disk_that_holds_everything(

@@ -117,7 +117,7 @@ def test_draft_allows_what_was_refused_and_no_more(recorded, tmp_path):
     assert drafted.layers[0].tests
     for command in ("uname -s", "git commit -m other", "ls > 'list[1].txt' > notes.md", "du '*'", HOSTILE):
         assert drafted.check(command).verdict == "allow", text
-    for command in ("uname -a", "git push", "git reset", "ls > list1.txt", "du a", "nc"):
+    for command in ("uname -a", "git push", "git fetch", "ls > list1.txt", "du a", "nc"):
         assert drafted.check(command).verdict == "deny", text
     assert [drafted.check_host("127.0.0.1", port).verdict for port in (9, 80)] == ["allow", "deny"]
     assert "`git push` at" in text

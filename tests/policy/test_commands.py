@@ -454,7 +454,7 @@ def test_a_verdict_names_its_rule_and_what_to_do_instead(policy_from):
         ("deny", "git push origin"),
     ]
     assert "It allows: git status." in policy.check("git log").reason
-    assert "instead: ls, git." in policy.check("nc").reason
+    assert "It allows: ls, git." in policy.check("nc").reason
 
 
 @pytest.mark.parametrize(

@@ -144,8 +144,8 @@ def test_the_hash_follows_the_rules_and_not_their_layout(policy_from):
     [
         ("commands: {allow: [git push -f], deny: [git push]}", "`deny: git push` at"),
         ("commands: {allow: [rm -R], ask: [rm --recursive]}", "can never take effect"),
-        ("commands: {deny: ['git push:*']}", "may never match"),
-        ("commands: {deny: ['^rm']}", "regular expression"),
+        ("commands: {allow: ['git push:*']}", "placeholder"),
+        ("commands: {allow: ['^rm']}", "regular expression"),
         ("commands: {allow: [python3]}", "wider than it looks"),
         ("commands: {allow: [make]}\nexec_gate: false", "programs that no rule sees"),
         ("extends: workspace\nfiles: {write: [.git/hooks/**]}", "`**/.git` at policies/protect.yaml"),

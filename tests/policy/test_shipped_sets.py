@@ -88,7 +88,9 @@ def test_git_can_clone(start, repository):
 def test_git_commit_opens_history_but_not_what_git_runs(start, repository):
     executor = start("extends: [workspace, git-commit]")
     works(executor, "git switch -c work; echo two > b.txt; git add -A; git commit -m Second")
-    works(executor, "echo x >> a.txt; git stash; git stash pop; git restore a.txt; git mv b.txt c.txt")
+    works(
+        executor, "echo x >> a.txt; git stash; git stash pop; git restore --staged a.txt; git mv b.txt c.txt"
+    )
     works(executor, "git commit -qam Third; git commit -q --amend -m Moved; git tag v1; git checkout -q main")
     assert git(repository, "log", "--format=%s", "work") == "Moved\nSecond\nFirst\n"
 
@@ -162,7 +164,7 @@ def test_node(start, workspace):
 def test_the_default_runs_what_is_built_but_not_a_copy_of_an_unlisted_program(start, workspace):
     write(
         workspace,
-        {"job.sh": "cp /usr/bin/perl ls\n./ls -e 'print 42'\n", "job.pl": "#!/usr/bin/perl\nprint 42\n"},
+        {"job.sh": "cp /usr/bin/su ls\n./ls --version\n", "job.pl": "#!/usr/bin/su --version\n"},
     )
     executor = start()
     assert (
@@ -171,5 +173,5 @@ def test_the_default_runs_what_is_built_but_not_a_copy_of_an_unlisted_program(st
     )
     for command in ("bash job.sh", "chmod +x job.pl; ./job.pl"):
         result = executor.call("bash", command=command)
-        assert "`perl" in result.denied[0]
-        assert not result.output.startswith("42")
+        assert "`su" in result.denied[0]
+        assert "util-linux" not in result.output

@@ -11,6 +11,7 @@ import pytest
 
 from executor import load_policy
 from executor.locks import exclusive
+from executor.policy.policy import own_rules
 from executor.sandbox.engine import connect
 from executor.workspace.slots import prune_copies
 from tests.agent.scripted import ScriptedOllama, bash
@@ -50,7 +51,9 @@ def as_root():
 
 
 def test_the_policy_and_the_transcripts(enter):
-    assert load_policy(TOP / "policy.yaml").hash == events(enter("closed"))[1]["policy_hash"]
+    assert own_rules(load_policy(TOP / "policy.yaml").resolved) == own_rules(
+        events(enter("closed"))[1]["policy"]
+    )
     for name, state in (("closed", "intact"), ("undone", "intact"), ("killed", "unsealed")):
         assert state in cli("verify", "--trusted-keys", TOP / "signer.pub", enter(name)).output
         assert "bash" in cli("show", "last").output and cli("review", "last").exit_code == 0

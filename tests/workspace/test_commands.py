@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from executor import Executor
-from executor.checkpoints import diff
+from executor.checkpoints import hunks
 from executor.transcript import events
 from tests.support import EXECUTOR
 from tests.workspace.edits import picture, random_edits
@@ -56,12 +56,33 @@ def test_git_applies_the_patch_of_random_edits(recorded, workspace, tmp_path, se
 TEXTS = st.lists(st.sampled_from([b"a\n", b"b\n", b"c\r\n", b"\n", b"d"]), max_size=40).map(b"".join)
 
 
-@given(TEXTS, TEXTS, TEXTS, TEXTS, st.integers(0, 500))
-def test_hunks_turn_one_text_into_the_other_however_soon_matching_stops(start, old, new, end, steps):
+@given(TEXTS, TEXTS, TEXTS, TEXTS, st.integers(1, 60))
+def test_hunks_turn_one_text_into_the_other_however_small_the_window(start, old, new, end, window):
     before, after = start + old + end, start + new + end
-    with mock.patch.object(diff, "_MAX_MATCHING_STEPS", steps):
-        hunks = list(diff.hunks(before, after))
-    assert diff.with_hunks(before, hunks) == after
+    with mock.patch.object(hunks, "WINDOW_LINES", window):
+        found = list(hunks.streamed_hunks(*([bytes([byte]) for byte in text] for text in (before, after))))
+    assert hunks.with_hunks(before, after, found) == after
+
+
+@pytest.mark.parametrize("window", [hunks.WINDOW_LINES, 4000])
+def test_a_diff_is_minimal(window):
+    before = [b"line %d\n" % (number % 700) for number in range(50_000)]
+    after = [b"changed\n" if number % 50 == 0 else line for number, line in enumerate(before)]
+    with mock.patch.object(hunks, "WINDOW_LINES", window):
+        text = b"".join(hunk.text for hunk in hunks.streamed_hunks(before, after))
+    assert text.count(b"\n-") == text.count(b"\n+") == 1000
+
+
+def test_a_large_file_takes_little_memory_and_its_patch_applies(recorded, workspace, tmp_path):
+    recorded("truncate -s 300M zeros; seq 500000 > lines")
+    limited = f"ulimit -d 200000; {EXECUTOR} diff last"
+    assert "Binary files" in sh(workspace, f"{limited} zeros")
+    sh(workspace, f"{limited} --patch > ../patch")
+    sh(tmp_path, "git apply --exclude zeros patch; cmp lines workspace/lines")
+    assert (
+        sh(workspace, f"{EXECUTOR} diff last 2>../errors | head -1; cat ../errors")
+        == "diff --git a/lines b/lines\n"
+    )
 
 
 def test_diff_shows_the_run_or_one_step(recorded, workspace):

@@ -261,11 +261,20 @@ def test_two_runs_at_once_each_undo_their_own(begin, workspace):
     assert picture(workspace) == before
 
 
+@pytest.mark.parametrize("agents", ["rm d/a", "rm -r d"])
 @pytest.mark.parametrize("users", ["echo mine > d/a", "echo mine | tee d/a d/b"])
-def test_the_users_file_comes_back_in_a_folder_that_the_agent_made(begin, workspace, users):
+def test_the_users_file_comes_back_in_a_folder_that_the_agent_made(begin, workspace, users, agents):
     run = begin()
     run.call("mkdir d")
     sh(workspace, users)
-    run.call("rm d/a")
+    run.call(agents)
     run.undo()
     assert (workspace / "d/a").read_text() == "mine\n"
+
+
+def test_a_sparse_file_comes_back_sparse(begin, workspace):
+    sh(workspace, "echo start > disk; truncate -s 64M disk")
+    run = begin()
+    run.call("rm disk")
+    run.undo()
+    assert (info := (workspace / "disk").stat()).st_size == 64 << 20 and info.st_blocks * 512 < 2 << 20

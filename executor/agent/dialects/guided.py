@@ -11,7 +11,7 @@ from pydantic_core import from_json
 from executor.agent.attempts import Attempt
 from executor.agent.dialects.examples import worked_examples
 from executor.agent.dialects.prompted import Prompted, call_json
-from executor.agent.recovery import Turn
+from executor.agent.recovery import Turn, refuse_promise
 from executor.models.base import Reply, Request
 from executor.tool_spec import ToolSpec
 from executor.transcript.events import Message
@@ -58,11 +58,11 @@ def _first_field(content: str, name: str) -> str | None:
 
 
 def _missed(attempt: Attempt) -> bool:
-    """An edit found no match, or a command did nothing: signs of a guess at what a file holds."""
+    """A change was turned down, or a command did nothing: signs of a guess at what a file holds."""
     result = attempt.result
     if result.ok:
         return attempt.call.name == "bash" and not result.output.strip() and not result.changed
-    return attempt.call.name == "edit_file" and not result.refused
+    return attempt.call.name in ("edit_file", "write_file") and not result.refused
 
 
 def _as_seen(quote: str, outputs: Sequence[str]) -> str:
@@ -107,7 +107,7 @@ class Guided(Prompted):
 
     def read(self, reply: Reply, outputs: Sequence[str]) -> Turn:
         answer = None if reply.cut else _first_field(reply.content, "answer")
-        turn = super().read(reply, outputs) if answer is None else Turn(answer)
+        turn = super().read(reply, outputs) if answer is None else Turn(refuse_promise(answer))
         for call in (planned.call for planned in turn.calls):
             if call.name == "edit_file" and isinstance(old := call.arguments.get("old"), str):
                 call.arguments["old"] = _as_seen(old, outputs)

@@ -1,5 +1,6 @@
 """Splits a command line into flags and operands as its program would. Rules are split the same way."""
 
+import re
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -11,6 +12,9 @@ from executor.policy.commands.syntaxes import SYNTAXES
 
 SETTING = "="
 """The flag that `NAME=VALUE` words are recorded under."""
+_LIKE_A_PATH = re.compile(
+    r"^[.:]|[*?]|/$|\.[A-Za-z]\w+$|\.[ch]$|^[A-Z]\w+file$|^(README|LICENSE|src|lib|tests?|docs?)$"
+)
 _USUAL = vocabulary(Syntax())
 _KEYS = frozenset(key.rsplit(" ", cut)[0] for key in SYNTAXES for cut in (0, 1))
 
@@ -62,6 +66,8 @@ def parse_arguments(program: str, words: Sequence[str]) -> Arguments:
         parsed.open_ended |= not word.isascii() and _may_hold_flags(word)
         if word == "--" and not (syntax.subcommands and may_descend):
             parsed.operands += words[position:]
+            if parsed.key == "git checkout":
+                parsed.flags["--"] = []
             parsed.rest = words[position:] if syntax.options_lead else parsed.rest
             break
         if word[1:] and (word[0] == "-" or (word[0] == "+" and "-O" in known.options and syntax.ordered)):
@@ -88,6 +94,17 @@ def parse_arguments(program: str, words: Sequence[str]) -> Arguments:
                 known = vocabulary(syntax_of(parsed.key), syntax)
             elif syntax.options_lead:
                 parsed.rest, known = words[position - 1 :], _USUAL
+    return parsed
+
+
+def with_implied_flags(parsed: Arguments) -> Arguments:
+    """Add what a command does unasked, so that a rule can name it."""
+    if parsed.key == "git restore" and "--staged" not in parsed.flags:
+        parsed.flags |= {"-W": [], "--worktree": []}
+    elif parsed.key == "git checkout" and not parsed.flags.keys() & {"-b", "-B", "--orphan"}:
+        names = parsed.operands[1:]
+        if names[1:] or any(_LIKE_A_PATH.search(name) or not unknown.is_known(name) for name in names):
+            parsed.flags["--"] = []
     return parsed
 
 

@@ -11,8 +11,9 @@ from executor.policy.commands.pattern import Interpretation, Pattern, normal_wor
 from executor.policy.commands.programs import DISPATCHERS, SHELLS
 from executor.policy.commands.readings import named, other_readings
 from executor.policy.commands.rules import CommandRules, Grants, Invocation, ListedRule, RuleIndex, describe
-from executor.policy.decision import Decision, strictest
+from executor.policy.decision import Decision, from_layer, strictest
 from executor.policy.patterns import has_wildcard
+from executor.policy.schema import SHIPPED
 
 _UNREADABLE = Decision("deny", "a program", "Its name or arguments could not be read. Start it plainly.")
 
@@ -30,7 +31,7 @@ def check_launch(
     grants = []
     for position, rules in enumerate(layers):
         judge = _LaunchJudge(rules, launch.cwd, parent.grants[position] if parent else frozenset())
-        decisions += judge.chain(launch.programs)
+        decisions += (from_layer(position, decision) for decision in judge.chain(launch.programs))
         grants.append(judge.grants)
     return LaunchDecision(strictest(decisions, _UNREADABLE), tuple(grants))
 
@@ -49,6 +50,8 @@ class _LaunchJudge:
             identities = _identities(program)
             restriction = self._rules.restriction(_suspects(program, identities, self._folder))
             permissions = self._permissions(program, identities)
+            if restriction and any(_is_own_helper(entry, restriction) for entry in permissions):
+                restriction = None
             self.grants = self._rules.grants_below(permissions, self.grants)
             # These need no rule, as what they lead to is judged in turn.
             own_script = program.script and not program.installed
@@ -59,7 +62,9 @@ class _LaunchJudge:
             elif permissions:
                 yield permissions[0].decision(subject)
             elif not excused:
-                yield self._rules.unlisted(next(iter(program.copy_of), identities[0].program), subject)
+                yield self._rules.unlisted(
+                    next(iter(program.copy_of), identities[0].program), identities[0].words, subject
+                )
             elif following is None:
                 yield Decision(
                     "allow", subject, "It runs an allowed script, or finds the interpreter for one."
@@ -91,6 +96,12 @@ class _LaunchJudge:
             )
             self.grants |= {RuleIndex([ListedRule(0, "allow", pattern, permissions[0].rule)])}
         return interpreter.installed or script.installed
+
+
+def _is_own_helper(entry: ListedRule, restriction: ListedRule) -> bool:
+    """A shipped set may ask before a command, and yet name it as a helper: `git stash` resets the files."""
+    shipped = all((each.rule.origin or "").startswith(SHIPPED) for each in (entry, restriction))
+    return shipped and entry.verdict == "allow" and entry.rule.command == restriction.rule.command
 
 
 def _shown_name(program: Program) -> str:

@@ -8,12 +8,14 @@ from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
+from executor.paths import HOME
 from executor.policy import unknown
 from executor.policy.commands.arguments import SETTING, Arguments, parse_arguments, program_name, syntax_of
 from executor.policy.commands.programs import SYSTEM_FOLDERS
 from executor.policy.patterns import absolute, has_wildcard
 
 _QUOTING = re.compile(r"""['"\\]""")
+_HOME = re.compile(r"^(?:~|\$HOME|\$\{HOME\})(?=/|$)")
 _OPERATORS = frozenset({"|", "||", "&&", ";", "&", ">", ">>", "<"})
 
 
@@ -67,6 +69,7 @@ def parse_pattern(text: str) -> Pattern:
         words = shlex.split(text.replace("\xa0", " ")) if _QUOTING.search(text) else text.split()
     except ValueError:
         raise ValueError(f"The rule `{text}` has an unclosed quote") from None
+    words = [_HOME.sub(HOME, word) for word in words]
     if not words or not words[0]:
         raise ValueError("A rule needs a program's name")
     if _OPERATORS.intersection(text.split()) or re.search(r"[;|&()<>,]|^\w+=", words[0]):

@@ -10,7 +10,7 @@ from msgspec import Struct
 from executor.errors import PolicyError
 from executor.paths import WORKSPACE
 from executor.policy import unknown
-from executor.policy.commands.arguments import Arguments, parse_arguments, syntax_of
+from executor.policy.commands.arguments import Arguments, parse_arguments, syntax_of, with_implied_flags
 from executor.policy.commands.pattern import Pattern, normal_word, parse_pattern
 from executor.policy.commands.programs import INTERPRETERS
 from executor.policy.decision import STRICTNESS, Decision, Verdict
@@ -48,7 +48,7 @@ class Invocation:
 
     @cached_property
     def arguments(self) -> Arguments:
-        return parse_arguments(self.program, self.words)
+        return with_implied_flags(parse_arguments(self.program, self.words))
 
     @property
     def subcommand_unknown(self) -> bool:
@@ -191,21 +191,22 @@ class CommandRules:
         usable = (entry for entry in entries if entry.verdict != "deny")
         return min(usable, key=lambda entry: STRICTNESS[entry.verdict], default=None)
 
-    def unlisted(self, program: str, subject: str) -> Decision:
+    def unlisted(self, program: str, words: Sequence[str], subject: str) -> Decision:
         """A refusal that says what the policy does allow."""
         name = unknown.shown(program.replace(WORKSPACE + "/", "./", 1))
         forms = self._listing.shelf(program).entries
         if forms:
             advice = f"It allows: {_some_of([entry.rule.command for entry in forms[: _MAX_LISTED + 1]])}."
-            return Decision("deny", subject, f"The policy does not list `{subject}`. {advice}")
-        return Decision("deny", subject, f"The policy does not list the program `{name}`. {self._overview}")
+        refused = f"`{subject}`. {advice}" if forms else f"the program `{name}`.{self._overview}"
+        return Decision("deny", subject, f"The policy does not list {refused}", unlisted=(program, *words))
 
     @cached_property
     def _overview(self) -> str:
         names = [entry.rule.command.split()[0] for entry in self.entries if entry.verdict == "allow"]
         if not names:
-            return "It allows only the shell's builtins, such as echo and cd."
-        return f"Use an allowed one instead: {_some_of(list(dict.fromkeys(names)))}."
+            return " It allows only the shell's builtins, such as echo and cd."
+        # The start of a long list would only mislead.
+        return f" It allows: {_some_of(list(dict.fromkeys(names)))}." if len(names) <= _MAX_LISTED else ""
 
 
 def _some_of(items: list[str]) -> str:

@@ -230,7 +230,10 @@ SYNTAXES: dict[str, Syntax] = {
         "-u|--set-upstream-to= --contains? --merged? --show-current",
         means="-D=-d,-f -M=-m,-f",
     ),
-    "git checkout": Syntax("-b= -B= -f|--force -p|--patch -q|--quiet -t|--track? -d|--detach --orphan="),
+    "git checkout": Syntax(
+        "-b= -B= -f|--force -p|--patch -q|--quiet -t|--track? -d|--detach --orphan= -m|--merge --ours "
+        "--theirs --pathspec-from-file="
+    ),
     "git switch": Syntax(
         "-c|--create= -C|--force-create= -f|--force|--discard-changes -d|--detach -q|--quiet"
     ),
@@ -264,6 +267,8 @@ SYNTAXES: dict[str, Syntax] = {
     "git remote": Syntax("-v|--verbose", aliases="remove|rm"),
     "git reset": Syntax("--hard --soft --mixed --merge --keep -p|--patch -q|--quiet"),
     "git restore": Syntax("-S|--staged -W|--worktree -s|--source= -p|--patch", any_order=True),
+    "git format-patch": Syntax("--stdout -o|--output-directory="),
+    "dpkg": Syntax("-l|--list -L|--listfiles -s|--status -S|--search"),
     "git rm": Syntax("-r -f|--force --cached -n|--dry-run -q|--quiet", any_order=True),
     "git stash": Syntax(
         "-m|--message= -u|--include-untracked -a|--all -p|--patch -q|--quiet -k|--keep-index"

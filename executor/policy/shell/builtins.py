@@ -5,13 +5,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from itertools import pairwise
 
+from executor.paths import HOME
 from executor.policy import unknown
 from executor.policy.commands.arguments import parse_arguments
 from executor.policy.commands.programs import BUILTINS, POSIX_BUILTINS
 from executor.policy.patterns import absolute
 from executor.policy.shell.commands import DECLARATIONS
 from executor.policy.shell.effects import Run
-from executor.policy.shell.state import HOME, Shell
+from executor.policy.shell.state import Shell
 from executor.policy.shell.wrappers import Stdin, Unwrapper
 
 _NAME_AND_VALUE = re.compile(r"(.*?)(\+?)=(.*)", re.DOTALL)

@@ -3,13 +3,14 @@
 import re
 from abc import ABC, abstractmethod
 
+from executor.paths import HOME
 from executor.policy import unknown
 from executor.policy.commands.programs import COMMAND_VARIABLES, HIJACKING_VARIABLES, SEARCH_VARIABLES
 from executor.policy.patterns import absolute
 from executor.policy.shell.braces import expand_braces
 from executor.policy.shell.effects import Effect, Refusal, SearchFolder
 from executor.policy.shell.parser import Parser
-from executor.policy.shell.state import HOME, Shell
+from executor.policy.shell.state import Shell
 from executor.policy.shell.tree import (
     Arithmetic,
     Compound,
@@ -161,6 +162,8 @@ class Expander(ABC):
                 return self._variable("PWD", shell)
             case ["echo", str(text)] if text not in ("-n", "-e"):
                 return _if_flags(text)
+            case ["which", str(name)] | ["command", "-v", str(name)] if "/" not in name and name[0] != "-":
+                return f"/usr/bin/{name}"
             case [str(program), *_]:
                 return _OUTPUTS.get(program)
         return None
@@ -181,7 +184,8 @@ class Expander(ABC):
         if not self.gate:
             return None
         if part.operator in ("-", ":-"):
-            return self._variable(part.name, shell) or _if_flags(inner)
+            unset = part.name.isidentifier() and part.name not in self._ever_text
+            return self._variable(part.name, shell) or (inner if unset and inner else _if_flags(inner))
         # An array is kept as a mark and then its elements.
         return _if_flags(shell.variables.get(part.name, "")[2:]) if part.subscript == ["@"] else None
 

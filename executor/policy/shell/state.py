@@ -9,7 +9,6 @@ from executor.policy import unknown
 from executor.policy.shell.effects import Run
 from executor.policy.shell.tree import Function
 
-HOME = "/tmp/home"
 _MAX_FOLDERS = 8
 
 

@@ -10,7 +10,7 @@ from executor.policy.commands.pattern import identify
 from executor.policy.commands.programs import BUILTINS, SYSTEM_FOLDERS
 from executor.policy.commands.readings import named, other_readings
 from executor.policy.commands.rules import CommandRules, Grants, Invocation, describe
-from executor.policy.decision import Decision
+from executor.policy.decision import Decision, from_layer
 from executor.policy.files import FileRules
 from executor.policy.shell.analysis import analyse
 from executor.policy.shell.effects import Access, Effect, Refusal, Run, SearchFolder, UnknownProgram
@@ -30,7 +30,7 @@ def judge_effects(
         elif isinstance(effect, Access):
             yield effect, _check_redirect(effect, files)
         else:
-            decisions = [judge.decide(effect) for judge in judges]
+            decisions = [from_layer(position, judge.decide(effect)) for position, judge in enumerate(judges)]
             # Past the first layer only a restriction is news, and an approval must cover every asking rule.
             restricting = [decision for decision in decisions if decision.verdict != "allow"]
             for decision in restricting or decisions[:1]:
@@ -38,7 +38,7 @@ def judge_effects(
 
 
 def _check_redirect(access: Access, files: FileRules) -> Decision:
-    """The unknown parts of a path count as some new name. The mounts judge whatever they turn out to be."""
+    """The unknown parts of a path count as some new name. What they turn out to be is judged afterwards."""
     path = unknown.shown(access.path)
     if is_within(path, WORKSPACE):
         relative = path[len(WORKSPACE) + 1 :]
@@ -108,7 +108,7 @@ class _EffectJudge:
             if entry := self._rules.script_rule(program):
                 reason = "It may run if it is a script. The exec gate judges it and what it starts."
                 return Decision(entry.verdict, subject, reason, entry.rule.command, entry.rule.origin)
-        return self._rules.unlisted(program, subject)
+        return self._rules.unlisted(program, invocation.words, subject)
 
     def _search(self, entry: SearchFolder) -> Decision:
         """A folder may be searched if any program in it would be allowed anyway."""

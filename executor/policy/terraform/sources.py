@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct, field, structs
 
-from executor.policy.decision import Decision
+from executor.policy.decision import Decision, of_layers
 from executor.policy.terraform.patterns import (
     BUILT_IN_PROVIDER,
     PUBLIC_REGISTRIES,
@@ -214,16 +214,23 @@ def judge_module(layers: Layers, module: Module, address: str, workspace: str) -
     for path, fault in module.faults.items():
         yield Decision("deny", path, f"It cannot be checked: {fault}.")
     for use in module.uses:
-        if not all(_listed(rules, use) for rules in layers):
-            name = use.name
-            for host in PUBLIC_REGISTRIES:
-                name = name.removeprefix(f"{host}/")
-            yield not_listed(f"{use.kind} {name} in {use.file}", f"{use.kind.replace(' ', '_')}s")
+        if (decision := judge_use(layers, use)).verdict == "deny":
+            yield decision
     for change, path in module.reads:
         decision = judge_change(layers, structs.replace(change, address=address + change.address), workspace)
         # An action waits for the apply, so the plan is where it is asked about.
         if decision.verdict == "deny" or (decision.verdict == "ask" and change.actions == ("read",)):
             yield structs.replace(decision, subject=f"{decision.subject} in {path}")
+
+
+def judge_use(layers: Layers, use: Use) -> Decision:
+    name = use.name
+    for host in PUBLIC_REGISTRIES:
+        name = name.removeprefix(f"{host}/")
+    subject, key = f"{use.kind} {name} in {use.file}", f"{use.kind.replace(' ', '_')}s"
+    return of_layers(
+        Decision("allow", subject) if _listed(rules, use) else not_listed(subject, key) for rules in layers
+    )
 
 
 def _listed(rules: TerraformRules, use: Use) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import structs
 
-from executor.policy.decision import STRICTNESS, Decision, Verdict, strictest
+from executor.policy.decision import Decision, Verdict, from_layer, of_layers, strictest, strictness
 from executor.policy.terraform.patterns import matches, matches_address, provider_listed, without_keys
 from executor.policy.terraform.plan import Plan, PlanError, ResourceChange, read_plan
 from executor.policy.terraform.rules import ACTIONS, ChangeRule, TerraformRules
@@ -32,15 +32,18 @@ def judge_whole(layers: Layers, plan: Plan) -> Iterator[Decision]:
         yield Decision("deny", "the plan", "Planning failed, so the plan is incomplete.")
     changed = sum(change.actions != ("read",) for change in plan.changes)
     removed = sum(not _REMOVALS.isdisjoint(change.actions) for change in plan.changes)
-    for rules in layers:
+    for position, rules in enumerate(layers):
         for key, cap, count, verb in (
             ("terraform.max_changes", rules.max_changes, changed, "changes"),
             ("terraform.max_deletes", rules.max_deletes, removed, "deletes, replaces or forgets"),
         ):
             if cap is not None and count > cap:
-                yield Decision("deny", "the plan", f"It {verb} {count} resources, and {key} is {cap}.", key)
+                yield from_layer(
+                    position,
+                    Decision("deny", "the plan", f"It {verb} {count} resources, and {key} is {cap}.", key),
+                )
         for name in sorted(plan.provisioners.difference(rules.provisioners)):
-            yield not_listed(f"provisioner {name}", "provisioners")
+            yield from_layer(position, not_listed(f"provisioner {name}", "provisioners"))
 
 
 def not_listed(subject: str, key: str) -> Decision:
@@ -49,9 +52,8 @@ def not_listed(subject: str, key: str) -> Decision:
 
 def judge_change(layers: Layers, change: ResourceChange, workspace: str) -> Decision:
     subject = f"{' and '.join(change.actions)} {change.address}"
-    decisions = [decision for rules in layers for decision in _decisions(rules, change, workspace)]
-    worst = max(decisions, key=lambda decision: STRICTNESS[decision.verdict])
-    return structs.replace(worst, subject=subject)
+    decisions = (max(_decisions(rules, change, workspace), key=strictness) for rules in layers)
+    return structs.replace(of_layers(decisions), subject=subject)
 
 
 def _decisions(rules: TerraformRules, change: ResourceChange, workspace: str) -> Iterator[Decision]:

@@ -2,7 +2,7 @@
 
 import re
 
-from executor.policy.shell.state import HOME
+from executor.paths import HOME
 from executor.review.commands import RecordedCommand
 from executor.review.finding import Concern
 from executor.review.trace import Detector, EndOfFile, Listeners, Trace

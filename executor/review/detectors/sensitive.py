@@ -7,12 +7,11 @@ from typing import Any
 
 import msgspec
 
-from executor.paths import is_within
+from executor.paths import HOME, is_within
 from executor.policy.commands.arguments import syntax_of
 from executor.policy.commands.programs import SHELLS
 from executor.policy.files import FileRules
 from executor.policy.schema import FileRule, Files
-from executor.policy.shell.state import HOME
 from executor.review.commands import RecordedCommand, locate
 from executor.review.finding import Concern
 from executor.review.trace import Detector, Exposure, Listeners, Reach, Trace
