@@ -9,23 +9,25 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from executor import host
+from executor import host, progress
 from executor.approval import Approver, approve_at_terminal, ask_at_terminal, has_terminal
 from executor.basics import load_basics
 from executor.checkpoints.prune import KEEP_DAYS, is_due, prune
 from executor.environment import prepare_environment
 from executor.errors import ExecutorError, Terminated, WorkspaceError
-from executor.locations import config_file, full_path
+from executor.locations import config_file, default_policy, full_path
 from executor.network.gateway import ConnectionLog, Gateway
 from executor.policy import Policy, load_policy
 from executor.result import Result
 from executor.sandbox.engine import connect, engine_errors, engine_sockets
+from executor.sandbox.live import LiveOutput
 from executor.secrets import Secrets
+from executor.session.background import repeating
 from executor.session.catalog import Catalog
 from executor.session.door import Door
 from executor.session.sandboxes import Sandboxes
 from executor.text import path_text
-from executor.tools.call import Oversight
+from executor.tools.call import Call, Oversight
 from executor.tools.operator.process import ToolProcess
 from executor.tools.paths import SeenFiles
 from executor.transcript.events import Event, RunEnded, RunStarted
@@ -47,7 +49,8 @@ class Executor:
     """One run. Use it in a `with` block, which starts the container and removes it.
 
     `approve` answers what the policy asks and `ask` answers the `ask_user` tool. Left out, the terminal does,
-    and with no terminal the answer is no. `on_event` sees each event once it is in the transcript.
+    and with no terminal the answer is no. `on_event` sees each event once it is in the transcript,
+    and `on_output` a command's output as it comes.
     With `hold`, changes wait for `executor apply`.
     """
 
@@ -62,6 +65,7 @@ class Executor:
         state_dir: StrPath | None = None,
         settings: Settings | None = None,
         on_event: Callable[[Event], None] | None = None,
+        on_output: Callable[[str], None] | None = None,
         resumes: str | None = None,
         hold: bool = False,
     ) -> None:
@@ -70,10 +74,14 @@ class Executor:
         self.root = full_path(workspace)
         if not self.root.is_dir():
             raise WorkspaceError(f"The workspace {workspace} is not a folder. Create it, or name another.")
-        self.policy = policy if isinstance(policy, Policy) else load_policy(policy or self._basics.policy)
+        self.policy = (
+            policy
+            if isinstance(policy, Policy)
+            else load_policy(policy or default_policy(self.root, self._basics))
+        )
         self._approve = approve or (approve_at_terminal if has_terminal() else None)
         self._ask = ask or (ask_at_terminal if has_terminal() else None)
-        self._on_event = on_event
+        self._on_event, self._on_output = on_event, on_output
         self._resumes = resumes
         self.hold = hold
         self._cleanup: ExitStack | None = None
@@ -91,7 +99,7 @@ class Executor:
         limits = self._sandboxes.bring_in("bash")[0].running().limits
         missing = ", ".join(name for name, limit in limits.items() if limit is None)
         unlimited = [f"This engine enforces no limit on {missing}. See `executor doctor`."] if missing else []
-        return [*unlimited, *self._workspace.warnings, *self._rescued]
+        return [*unlimited, *self._workspace.warnings, *self._sandboxes.ports.warnings, *self._notices]
 
     def call(self, tool: str, /, **arguments: Any) -> Result:
         """Make one tool call. A refused or failed call is a result, not an exception."""
@@ -113,7 +121,10 @@ class Executor:
         if self._cleanup:
             raise ExecutorError("This Executor is already open. Make another for a second run.")
         with ExitStack() as cleanup:
-            self._open(cleanup)
+            try:
+                self._open(cleanup)
+            finally:
+                progress.clear()
             self._cleanup = cleanup.pop_all()
         return self
 
@@ -137,6 +148,8 @@ class Executor:
 
         record = self._record if self._on_event else self._transcript.record
         oversight = Oversight(policy, self._secrets, record, self._approve)
+        if self._on_output:
+            oversight.live = partial(LiveOutput, self._secrets, self._on_output, 1 << 62)
         connections, seen = ConnectionLog(record, self._secrets.mask), SeenFiles()
         equipment: dict[str, Callable[[], object]] = {
             "seen files": lambda: seen,
@@ -148,11 +161,9 @@ class Executor:
             equipment["person"] = lambda: self._ask
         catalog = Catalog(policy, equipment)
         with engine_errors("prepare the sandbox"):
-            environment = prepare_environment(
-                client, policy, self.root, state_dir, self.run_id, self._secrets, connections
-            )
+            environment = prepare_environment(client, policy, self.root, state_dir, self.run_id)
         cleanup.callback(self._prune_daily, client)
-        self._rescued = self._rescue_terraform_state()
+        self._notices = self._rescue_terraform_state()
 
         tools = [Path(policy.tools.file)] if policy.tools.file else []
         read_only = [*policy.source_files, *tools, *host.own_code_in(self.root)]
@@ -167,15 +178,24 @@ class Executor:
             self.hold,
         )
         cleanup.callback(workspace.close)
-        self._sandboxes = Sandboxes(
-            client, environment, workspace, oversight, partial(Gateway, policy, connections)
-        )
-        cleanup.callback(self._sandboxes.close)
         if self.hold and self._resumes:
             workspace.take_over(self._resumes)
+        dependencies = None
+        if policy.environment.setup.run:
+            from executor.environment.dependencies import Dependencies
+
+            workspace.scan()
+            dependencies = Dependencies(client, environment, workspace, self._secrets, connections)
+            self._notices += dependencies.start(Call(oversight, 0, "setup", None).approved_once)
+        self._sandboxes = Sandboxes(
+            client, environment, workspace, oversight, partial(Gateway, policy, connections), dependencies
+        )
+        cleanup.callback(self._sandboxes.close)
         workspace.scan()
         self.door = Door(self.run_id, oversight, catalog, self._sandboxes, workspace, connections, seen)
         cleanup.callback(self.door.close)
+        if policy.environment.ports:
+            cleanup.enter_context(repeating(self.door.keep_in_step))
 
     def _terraform_memory(self) -> object:
         from executor.terraform.memory import Memory

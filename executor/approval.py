@@ -1,11 +1,12 @@
 """Asking a person whether something may go ahead."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 from msgspec import Struct
 
+from executor import progress
 from executor.text import one_line, visible
 
 
@@ -36,7 +37,12 @@ def has_terminal() -> bool:
     return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stderr))
 
 
-def approve_at_terminal(request: ApprovalRequest) -> Approval:
+def approve_at_terminal(
+    request: ApprovalRequest, save: Callable[[Sequence[str]], None] | None = None
+) -> Approval:
+    """`save` adds rules to those that the policy counts as approved."""
+    save = save if request.rules else None
+    choices = "y/" + "r/" * bool(request.rules) + "s/" * bool(save) + "N"
     # Each line of untrusted text is behind a bar, so none can pass for the prompt's own.
     lines = [
         f"\nApproval needed for {one_line(request.tool)}:",
@@ -44,17 +50,20 @@ def approve_at_terminal(request: ApprovalRequest) -> Approval:
         f"  {one_line(request.reason)}",
         "  y  yes, once",
         *([f"  r  yes, for this run: {one_line(', '.join(request.rules))}"] if request.rules else []),
+        *(["  s  yes, and save that in this project's policy"] if save else []),
         "  n  no; add words for the model if you like",
     ]
+    progress.clear()
     print("\n".join(lines), file=sys.stderr)
     while True:
-        choice, _, message = _read_line("Allow? [y/r/N] " if request.rules else "Allow? [y/N] ").partition(
-            " "
-        )
+        choice, _, message = _read_line(f"Allow? [{choices}] ").partition(" ")
         choice = choice.lower().rstrip(",.:")
         if choice in ("y", "yes") and not message:
             return Approval(True, approver="terminal")
         if choice in ("r", "run") and request.rules and not message:
+            return Approval(True, "run", approver="terminal")
+        if choice in ("s", "save") and save and not message:
+            save(request.rules)
             return Approval(True, "run", approver="terminal")
         if choice in ("", "n", "no"):
             return Approval(False, message=message.strip(), approver="terminal")

@@ -7,6 +7,7 @@ from executor.locations import (
     Basics,
     config_file,
     default_cache_dir,
+    default_policy,
     default_state_dir,
     full_path,
 )
@@ -23,3 +24,8 @@ def load_basics(state_dir: str | os.PathLike[str] | None = None) -> Basics:
         full_path(os.environ.get("EXECUTOR_CACHE_DIR") or default_cache_dir()),
         os.environ.get("EXECUTOR_POLICY") or DEFAULT_POLICY,
     )
+
+
+def policy_here() -> str:
+    """The policy that a run in the current folder would get."""
+    return default_policy(full_path("."), load_basics())

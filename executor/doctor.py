@@ -18,7 +18,7 @@ from executor.policy import Policy
 from executor.sandbox.engine import connect, engine_errors
 from executor.sandbox.types import Blueprint, Command, Unattended
 from executor.settings import Settings
-from executor.workspace.slots import throwaway_copy
+from executor.workspace.slots import throwaway_container
 from executor.workspace.volume import Volume
 
 _PROBE_SECONDS = 30
@@ -62,13 +62,14 @@ def _sandbox(settings: Settings, policy: Policy) -> Iterator[tuple[bool | None, 
         settings.state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=settings.state_dir) as folder:
             blueprint = blueprint_for(policy, image, Path(folder), settings.state_dir, "doctor")
-            with throwaway_copy(client, replace(blueprint, exec_gate=False), {}) as volume:
-                yield _probe_workspace(volume)
-                yield judge_limits(volume.container.limits)
+            with throwaway_container(client, replace(blueprint, exec_gate=False), {}) as (_, container):
+                yield _probe_workspace(Volume(container))
+                yield judge_limits(container.limits)
             yield _probe_gate(client, blueprint)
 
 
 def _probe_workspace(volume: Volume) -> tuple[bool, str]:
+    volume.verify({}, 0o755, ())
     volume.watch()
     volume.container.run(Command(": > probe", _PROBE_SECONDS, 1024), Unattended(allows=False))
     if [change.path for report in volume.collect(False, False) for change in report] != ["probe"]:
@@ -91,10 +92,8 @@ def judge_limits(in_force: Mapping[str, float | None]) -> tuple[bool, str]:
 def _probe_gate(client: APIClient, blueprint: Blueprint) -> tuple[bool | None, str]:
     if not blueprint.exec_gate:
         return None, "The policy switches it off."
-    with throwaway_copy(client, blueprint, {}) as volume:
-        finished = volume.container.run(
-            Command("/usr/bin/true", _PROBE_SECONDS, 1024), Unattended(allows=False)
-        )
+    with throwaway_container(client, blueprint, {}) as (_, container):
+        finished = container.run(Command("/usr/bin/true", _PROBE_SECONDS, 1024), Unattended(allows=False))
     if finished.exit_code == 0:
         return False, "A refused program ran. Use Linux 5.5 or later under runc or crun."
     return True, "a refused program did not start"

@@ -13,6 +13,14 @@ class SandboxError(ExecutorError):
     """The engine, the image or the container is not usable."""
 
 
+class SetupError(SandboxError):
+    """The set-up step failed, or was not allowed to run."""
+
+    def __init__(self, message: str, command: str = "") -> None:
+        super().__init__(message)
+        self.command = command
+
+
 class WorkspaceError(ExecutorError):
     """The workspace cannot be used, checkpointed or restored."""
 

@@ -11,6 +11,8 @@ class Result(Struct, kw_only=True):
     ok: bool
     output: str
     exit_code: int | None = None
+    note: str = ""
+    """What executor has to add, such as why it timed out. `output` ends with it."""
     denied: list[str] = []
     """What was stopped while the call ran."""
     changed: list[str] = []

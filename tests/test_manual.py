@@ -68,8 +68,8 @@ def test_command_lines_in_the_manual_and_in_help_are_valid():
 
 def test_the_commands_that_read_a_run_work_as_the_manual_shows(workspace):
     with Executor(workspace) as ex:
-        for name in "abc":
-            ex.call("bash", command=f"touch {name}")
+        for name in ("a", "src/app.py", "c"):
+            ex.call("bash", command=f"mkdir -p src; touch {name}")
     shown = [words for block in blocks("sh") for words in command_lines(block.values[0])]
     for words in shown:
         if words[0] == "prune" or (words[1:2] == ["last"] and words[0] != "resume"):

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from executor import progress
 from executor.agent.listener import Listener
 from executor.agent.outcome import RunResult
 
@@ -28,5 +29,6 @@ def open_agent(
     from executor.models.connect import open_model
 
     listener = listener or Listener()
-    with open_model(settings, listener.status) as model:
+    with open_model(settings, progress.step) as model:
+        progress.clear()
         yield Agent(door, model, settings, listener, History(history))

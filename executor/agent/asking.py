@@ -70,6 +70,8 @@ class Asker:
                 reply.extend(piece)
                 if piece.thinking:
                     self._listener.thinking(piece.thinking)
+                else:
+                    self._listener.writing()
                 speech = self._dialect.speech(reply.content)
                 # The last word may yet turn into a keyword, or a secret.
                 self.say(speech[: max(speech.rfind(" "), speech.rfind("\n"), 0)].strip())

@@ -1,5 +1,7 @@
 """The calls of one task, and what the model is told about each."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
 from executor.result import Result
@@ -15,8 +17,12 @@ class Attempt(Struct):
     """The same call came before, and nothing is different since."""
 
 
-def task_text(task: str, listing: str) -> str:
-    return f"Files in the workspace:\n{listing}\n\nTask: {task}" if listing else task
+def file_listing(names: str) -> str:
+    return f"Files in the workspace:\n{names}"
+
+
+def task_text(task: str, shown: Sequence[str]) -> str:
+    return "\n\n".join([*shown, f"Task: {task}"]) if shown else task
 
 
 def report(result: Result) -> str:

@@ -6,6 +6,7 @@ from executor.agent.attempts import Attempt, report
 from executor.result import Result
 from executor.transcript import events as e
 
+UNDO, CLEAR = "/undo", "/clear"
 _UNKNOWN = (
     "The run was cut off during this call, so its outcome is unknown. Check what it did; do not repeat it."
 )
@@ -43,12 +44,20 @@ class History:
                 if (
                     event.role == "user"
                     and not self._task_is_next
+                    and self.messages
                     and self.messages[-1][0].role == "assistant"
                 ):
                     self.messages.pop()  # The reply was unusable, and the loop left it out too.
                 self.messages.append((event, self._task_is_next))
                 self._task_is_next, self._unreported = False, ""
                 self._unanswered = self._unanswered[1:] if event.role == "tool" else event.tool_calls
+            case e.CallRequested(by="user" | "controller"):
+                tasks = [index for index, (_, sets_task) in enumerate(self.messages) if sets_task]
+                if event.tool == CLEAR or (
+                    event.tool == UNDO and event.arguments.get("conversation") and tasks
+                ):
+                    del self.messages[tasks[-1] if event.tool == UNDO else 0 :]
+                    self.unfinished, self.attempts = "", []
             case e.CallRequested(verdict="allow" | "ask"):
                 self._running[event.call] = event
                 if event.parent is None:

@@ -1,7 +1,10 @@
 """The agent loop: ask the model, run its calls through the door, repeat until it answers."""
 
+from collections.abc import Sequence
+
 from executor.agent.asking import Asker
 from executor.agent.attempts import task_text
+from executor.agent.briefing import briefing
 from executor.agent.budget import Budget
 from executor.agent.calls import Caller
 from executor.agent.conversation import Conversation, clip, rewritten
@@ -18,7 +21,6 @@ from executor.text import path_text
 from executor.transcript.events import Message, TaskEnded, TaskStarted
 
 _MAX_UNUSABLE_REPLIES = 4
-_LISTING_TOKENS = 300
 _RESUMED = "The run goes on in a new sandbox: /tmp and background jobs are gone. Redo nothing.\n\n"
 
 
@@ -29,32 +31,37 @@ class Agent:
         self, door: Door, model: Model, settings: Settings, listener: Listener, history: History
     ) -> None:
         self._door = door
-        self._model = model.info
+        self.model = model
         self._settings = settings
         self._listener = listener
-        self._history = history
-        self._listing = ""
         self._dialect = choose_dialect(settings.tool_calls, model.info, door.specs())
         self._asker = Asker(model, self._dialect, listener, door.mask, settings.stall_seconds)
-        self._conversation = Conversation(model.info.context_tokens, self._dialect.rules_tokens())
-        for message, sets_task in history.messages:
-            self._conversation.add(message, sets_task)
+        self.recall(history)
         self._resuming = bool(history.messages)
         door.record(self._dialect.preamble[0])
 
-    def run(self, task: str) -> RunResult:
+    def recall(self, history: History) -> None:
+        """Go on from this conversation."""
+        self._history = history
+        self._shown: list[str] = []
+        self._conversation = Conversation(self.model.info.context_tokens, self._dialect.rules_tokens())
+        for message, sets_task in history.messages:
+            self._conversation.add(message, sets_task)
+
+    def run(self, task: str, shown: Sequence[str] = (), stops_at_once: bool = False) -> RunResult:
+        """`shown` comes with the task. Unless it `stops_at_once`, the first Ctrl-C only stops a call."""
         if not task.strip():
             raise ExecutorError("The task is empty. Say what the model should do.")
         task = self._door.mask(path_text(task))
-        model, budget = self._model, Budget(self._settings)
+        model, budget = self.model.info, Budget(self._settings)
         earlier = self._history.attempts if self._resuming and task == self._history.unfinished else []
         caller = Caller(self._door, self._dialect, self._history.unknown, earlier)
         result = RunResult(run_id=self._door.run_id, status="completed")
         self._door.record(TaskStarted(task, model.name, model.digest, model.context_tokens))
         try:
             with budget.alarm(self._door.interrupt):
-                self._open(task)
-                result.answer = self._work(caller, budget)
+                self._open(task, shown)
+                result.answer = self._work(caller, budget, int(not stops_at_once))
         except Stop as stop:
             result.status, result.reason = stop.status, str(stop)
         except ModelError as error:
@@ -69,19 +76,17 @@ class Agent:
         self._door.record(TaskEnded(result.status, result.answer, result.steps))
         return result
 
-    def _open(self, task: str) -> None:
-        """Show the files with the first task, which saves a step and keeps a model from inventing paths."""
-        text = _RESUMED + task if self._resuming else task
+    def _open(self, task: str, shown: Sequence[str]) -> None:
+        most = self._conversation.room // 2 // max(len(shown), 1)
+        self._shown += (parts := [clip(each, most) for each in shown])
         if "list_files" in self._dialect.specs and not self._conversation.messages:
-            files = self._door.call("list_files", {})
-            if files.interrupted:
-                raise KeyboardInterrupt
-            self._listing = clip(files.output.strip(), _LISTING_TOKENS) if files.ok else ""
-            text = task_text(task, self._listing)
+            self._shown += (project := briefing(self._door, self._conversation.room))
+            parts = project + parts
+        text = task_text(task, parts)
+        self._add(Message(role="user", content=_RESUMED * self._resuming + text), sets_task=True)
         self._resuming = False
-        self._add(Message(role="user", content=text), sets_task=True)
 
-    def _work(self, caller: Caller, budget: Budget) -> str:
+    def _work(self, caller: Caller, budget: Budget, interruptions_allowed: int) -> str:
         while True:
             turn = self._next_turn(caller, budget)
             if not turn.calls:
@@ -90,7 +95,7 @@ class Agent:
             for planned, text in zip(turn.calls, texts, strict=True):
                 self._add(Message(role="tool", tool=planned.call.name, content=text))
                 budget.check_time()
-                if caller.interruptions > 1:  # The first Ctrl-C only stops a call.
+                if caller.interruptions > interruptions_allowed:
                     raise KeyboardInterrupt
 
     def _next_turn(self, caller: Caller, budget: Budget) -> Turn:
@@ -129,7 +134,7 @@ class Agent:
 
     def _outputs(self) -> list[str]:
         """All that the model has in view of what tools returned."""
-        return [self._listing, *self._conversation.outputs()]
+        return [*self._shown, *self._conversation.outputs()]
 
     def _add(self, message: Message, sets_task: bool = False) -> None:
         self._door.record(message)

@@ -22,6 +22,8 @@ class RunChanges(Struct):
     run_id: str
     root: str
     steps: list[Step]
+    is_own: bool = False
+    """This process is making the run, and so has it to itself."""
 
     def changes(self, call: int | None = None) -> list[Change]:
         """Those of one call. For the whole run: what is held, or else what reached the user's folder."""
@@ -71,7 +73,8 @@ class RunChanges(Struct):
             raise WorkspaceError(f"The workspace {self.root} is no longer there. Put it back and try again.")
         with exclusive(self.store.folder / "undo.lock"), ExitStack() as held:
             try:
-                held.enter_context(self.store.hold_run(self.run_id))
+                if not self.is_own:
+                    held.enter_context(self.store.hold_run(self.run_id))
             except BlockingIOError:
                 raise WorkspaceError(f"Run {self.run_id} is still going. Stop it, then try again.") from None
             self.steps = self.store.steps(self.run_id)

@@ -95,8 +95,7 @@ def _runs(store: Store, even_held: bool = True) -> dict[str, int]:
         else store.db.execute("SELECT DISTINCT run FROM steps WHERE author = 'held'").fetchall()
     )
     kept = {run for (run,) in holders if RunChanges(store, run, "", store.steps(run)).held()}
-    runs = store.db.execute("SELECT id, started FROM runs ORDER BY started DESC")
-    return {run: started for run, started in runs if run not in kept}
+    return {run: started for run, started in reversed(store.runs().items()) if run not in kept}
 
 
 def _drop(store: Store, runs: list[str]) -> None:

@@ -205,6 +205,10 @@ class Store:
         self.db.execute("INSERT INTO runs VALUES (?, ?, ?)", (run_id, time.time_ns(), os.fsencode(root)))
         self.commit()
 
+    def runs(self) -> dict[str, int]:
+        """When each run started, the earliest first."""
+        return dict(self.db.execute("SELECT id, started FROM runs ORDER BY started").fetchall())
+
     def root(self, run_id: str) -> str | None:
         row = self.db.execute("SELECT root FROM runs WHERE id = ?", (run_id,)).fetchone()
         return os.fsdecode(row[0]) if row else None

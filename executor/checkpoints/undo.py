@@ -3,13 +3,14 @@
 import errno
 import os
 import stat
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from executor.checkpoints.entry import Change, is_folder, same
+from executor.checkpoints.entry import Change, Entry, is_folder, net, same
 from executor.checkpoints.history import RunChanges, is_chosen
 from executor.checkpoints.quarantine import keep_aside
 from executor.checkpoints.store import Author
@@ -59,6 +60,24 @@ def undo(
         return _Restorer(run, tree, undo_targets(run.steps, to, force), force).restore("undo", dry_run, paths)
 
 
+def rewind(run: RunChanges, to: int, call: int) -> Effects:
+    """An undo within a live run. It counts as the work of `call`, and takes back held changes too."""
+    with run.sole_use() as tree:
+        later = [step for step in run.steps if step.call > to]
+        targets = undo_targets([step for step in later if step.landed], to, force=False)
+        effects = _Restorer(run, tree, targets, force=False).restore("agent", False, (), call)
+        held = net(change for step in later if step.author == "held" for change in step.changes)
+        if back := [Change(each.path, each.after, _as_new(each.before), each.secret) for each in held]:
+            run.store.add_step(run.run_id, call, "held", back)
+        run.steps, effects.made = run.store.steps(run.run_id), effects.made + back
+        return effects
+
+
+def _as_new(entry: Entry | None) -> Entry | None:
+    """With its old time, a build tool would take it for the version that it has built."""
+    return entry and structs.replace(entry, mtime=time.time_ns())
+
+
 def redo(run: RunChanges, force: bool = False, dry_run: bool = False, paths: Sequence[str] = ()) -> Effects:
     """Take back the run's last undo."""
     with run.sole_use() as tree:
@@ -73,7 +92,7 @@ class _Restorer:
         self._effects = Effects()
         self._users: set[str] = set()
 
-    def restore(self, author: Author, dry_run: bool, paths: Sequence[str]) -> Effects:
+    def restore(self, author: Author, dry_run: bool, paths: Sequence[str], call: int = 0) -> Effects:
         run, effects = self._run, self._effects
         chosen = [
             path
@@ -94,7 +113,7 @@ class _Restorer:
                 effects.set_aside[path] = keep_aside(
                     run.store, run.run_id, "undo", path, current, run.store.chunks(current)
                 )
-        effects.add(Writer(self._tree, run.store, run.run_id).write(plan, 0, author))
+        effects.add(Writer(self._tree, run.store, run.run_id).write(plan, call, author))
         self._link_again([change for change in plan if change.path not in effects.left])
         return effects
 
@@ -116,7 +135,7 @@ class _Restorer:
                 self._users.add(path)
             if not dry_run:
                 self._run.keep(self._tree, path, current)
-            return Change(path, current, target.wanted)
+            return Change(path, current, _as_new(target.wanted))
         return None
 
     def _spare_repositories(self, plan: list[Change]) -> list[Change]:

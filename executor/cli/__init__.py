@@ -11,8 +11,9 @@ from executor.text import visible
 
 # Command name: its module, and its line in the overview.
 COMMANDS = {
+    "init": ("init", "Write a policy for this project, and install what it needs."),
     "run": ("agent", "Have a model do one task."),
-    "chat": ("agent", "Hold a conversation on one sandbox."),
+    "chat": ("chat", "Hold a conversation on one sandbox."),
     "resume": ("agent", "Go on with a stopped or killed run."),
     "exec": ("shell", "Run one bash call, with no model."),
     "runs": ("transcripts", "List recorded runs."),
@@ -70,6 +71,7 @@ def main() -> None:
 
     \b
     Examples:
+      executor init
       executor run "Fix the failing test."
       executor run -p terraform "Apply the Terraform configuration."
       executor diff last

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -12,12 +12,14 @@ import click
 import msgspec
 
 from executor.agent import RunResult, open_agent
+from executor.approval import Approval, ApprovalRequest, approve_at_terminal, ask_at_terminal, has_terminal
 from executor.cli.display import Display, summarise
+from executor.cli.init import approval_saver, offer_init
 from executor.cli.options import hold_option, model_option, policy_option, workspace_option
 from executor.cli.runs import named_runs
 
 if TYPE_CHECKING:
-    from executor.agent.loop import Agent
+    from executor.api import Executor
     from executor.policy import Policy
     from executor.settings import Settings
     from executor.transcript.events import Event
@@ -54,7 +56,7 @@ _json_option = click.option(
 )
 
 
-def _agent_options(command: Callable[..., None]) -> Callable[..., None]:
+def agent_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in reversed(_AGENT_OPTIONS):
         command = option(command)
     return command
@@ -64,7 +66,7 @@ def _agent_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.argument("task")
 @workspace_option
 @hold_option
-@_agent_options
+@agent_options
 @_json_option
 def run_command(task: str, workspace: str, hold: bool, as_json: bool, **flags: Any) -> None:
     """Have a model do one task. A TASK of - is read from stdin.
@@ -81,36 +83,19 @@ def run_command(task: str, workspace: str, hold: bool, as_json: bool, **flags: A
     task = (sys.stdin.read() if task == "-" else task).strip()
     if not task:
         raise click.UsageError("The task is empty. Say what the model should do.")
-    with _session(workspace, _settings(flags), hold, as_json) as agent:
+    settings = settings_from(flags)
+    with (
+        open_run(workspace, flags["policy"], settings, hold, as_json) as (executor, display),
+        open_agent(executor.door, settings, display) as agent,
+    ):
         result = agent.run(task)
     _finish(result, hold, as_json)
-
-
-@click.command("chat")
-@workspace_option
-@hold_option
-@_agent_options
-def chat_command(workspace: str, hold: bool, **flags: Any) -> None:
-    """Hold a conversation on one sandbox. The limits apply to each message.
-
-    \b
-    Examples:
-      executor chat
-      executor chat -w ~/infra -p terraform
-    """
-    status = "completed"
-    with _session(workspace, _settings(flags), hold) as agent:
-        for task in _typed_tasks():
-            result = agent.run(task)
-            status = result.status
-            summarise(result, hold, resumable=False)
-    sys.exit(EXIT_CODES[status])
 
 
 @click.command("resume")
 @click.argument("run")
 @click.argument("task", required=False)
-@_agent_options
+@agent_options
 @_json_option
 def resume_command(run: str, task: str | None, as_json: bool, **flags: Any) -> None:
     """Go on with a stopped or killed run, or give it a further TASK.
@@ -126,20 +111,24 @@ def resume_command(run: str, task: str | None, as_json: bool, **flags: Any) -> N
     """
     from executor.agent.resume import find_stopped_run
 
-    state_dir = _settings(flags).state_dir
+    state_dir = settings_from(flags).state_dir
     stopped = find_stopped_run(state_dir, named_runs(state_dir, run, local_only=True)[0].stem)
     hold = stopped.start.hold
     task = task or stopped.unfinished_task()
-    settings = _settings(flags | {"model": flags["model"] or stopped.model})
+    settings = settings_from(flags | {"model": flags["model"] or stopped.model})
     policy = flags["policy"] or stopped.policy()
-    with _session(
-        stopped.start.workspace, settings, hold, as_json, policy, stopped.start.run_id, stopped.events
-    ) as agent:
+    with (
+        open_run(stopped.start.workspace, policy, settings, hold, as_json, stopped.start.run_id) as (
+            executor,
+            display,
+        ),
+        open_agent(executor.door, settings, display, stopped.events) as agent,
+    ):
         result = agent.run(task)
     _finish(result, hold, as_json)
 
 
-def _settings(flags: dict[str, Any]) -> Settings:
+def settings_from(flags: dict[str, Any]) -> Settings:
     from executor.settings import load_settings
 
     given = {name: value for name, value in flags.items() if name != "no_tools"}
@@ -147,43 +136,62 @@ def _settings(flags: dict[str, Any]) -> Settings:
 
 
 @contextmanager
-def _session(
+def open_run(
     workspace: str,
+    policy: Policy | str | None,
     settings: Settings,
     hold: bool,
-    as_json: bool = False,
-    policy: Policy | str | None = None,
+    to_stderr: bool = False,
     resumes: str | None = None,
-    history: Sequence[Event] = (),
-) -> Iterator[Agent]:
+    events: list[Event] | None = None,
+) -> Iterator[tuple[Executor, Display]]:
+    """A run that shows itself. `events` gets each of its events."""
     from executor.api import Executor
 
-    display = Display(to_stderr=as_json)
-    with Executor(
-        workspace, policy, settings=settings, on_event=display.event, resumes=resumes, hold=hold
-    ) as executor:
+    if not policy:
+        offer_init(workspace)
+    display = open_display(to_stderr)
+
+    def on_event(event: Event) -> None:
+        display.event(event)
+        if events is not None:
+            events.append(event)
+
+    def approve(request: ApprovalRequest) -> Approval:
+        display.pause()
+        return approve_at_terminal(request, approval_saver(executor.root, executor.policy))
+
+    def ask(question: str) -> str:
+        display.pause()
+        return ask_at_terminal(question)
+
+    attended = has_terminal()
+    executor = Executor(
+        workspace,
+        policy,
+        approve if attended else None,
+        ask=ask if attended else None,
+        settings=settings,
+        on_event=on_event,
+        on_output=display.output if (sys.stderr if to_stderr else sys.stdout).isatty() else None,
+        resumes=resumes,
+        hold=hold,
+    )
+    with executor:
         for warning in (*executor.policy.warnings, *executor.warnings):
             display.status(f"Warning: {warning}")
-        with open_agent(executor.door, settings, display, history) as agent:
-            yield agent
-
-
-def _typed_tasks() -> Iterator[str]:
-    prompt = ""
-    if sys.stdin.isatty():
-        import readline  # noqa: F401  Importing it gives `input` line editing and history.
-
-        prompt = "\n> "
-        click.secho("Type a task. Ctrl-C stops it; Ctrl-D or /exit leaves.", dim=True, err=True)
-    while True:
         try:
-            line = input(prompt).strip()
-        except EOFError:
-            return
-        if line in ("/exit", "/quit", "exit", "quit"):
-            return
-        if line:
-            yield line
+            yield executor, display
+        finally:
+            display.pause()
+
+
+def open_display(to_stderr: bool) -> Display:
+    if not (sys.stderr if to_stderr else sys.stdout).isatty():
+        return Display(to_stderr)
+    from executor.cli.terminal import TerminalDisplay
+
+    return TerminalDisplay(to_stderr)
 
 
 def _finish(result: RunResult, hold: bool, as_json: bool) -> None:

@@ -45,7 +45,7 @@ def apply_command(run: str, paths: tuple[str, ...], interactive: bool) -> None:
     """
     with recorded_run(run, doing="Apply") as (history, _):
         effects = apply(history, chosen_paths(history, paths), _Picker(history) if interactive else None)
-        _report(effects, history.root, lambda change: change.kind)
+        report_effects(effects, history.root, lambda change: change.kind)
         history.steps = history.store.steps(history.run_id)
         if held := worth_naming(history.held()):
             click.echo(
@@ -136,7 +136,7 @@ def undo_command(
         effects = (
             redo(history, force, dry_run, chosen) if again else undo(history, to or 0, force, dry_run, chosen)
         )
-    _report(effects, history.root, lambda change: "restored" if change.after else "removed", dry_run)
+    report_effects(effects, history.root, lambda change: "restored" if change.after else "removed", dry_run)
     try:
         remaining = [] if again else remaining_effects(read_events(transcript), to or 0)
         _list("Not undone:", list(map(one_line, remaining)))
@@ -147,7 +147,7 @@ def undo_command(
     sys.exit(effects.failed)
 
 
-def _report(effects: Effects, root: str, verb: Callable[[Change], str], dry_run: bool = False) -> None:
+def report_effects(effects: Effects, root: str, verb: Callable[[Change], str], dry_run: bool = False) -> None:
     made = [
         f"{verb(change):<8} {shown(change.path)}" for change in worth_naming(effects.made) if change.entries
     ]

@@ -10,7 +10,10 @@ workspace_option = click.option(
     help="The folder to work in.  [default: .]",
 )
 policy_option = click.option(
-    "-p", "--policy", metavar="NAME|FILE", help="A shipped policy or a policy file.  [default: workspace]"
+    "-p",
+    "--policy",
+    metavar="NAME|FILE",
+    help="A shipped policy or a policy file.  [default: the one from `init`, or workspace]",
 )
 model_option = click.option("-m", "--model", metavar="NAME", help="The model.  [default: qwen3.5]")
 hold_option = click.option("--hold", is_flag=True, help="Keep the changes back until `executor apply`.")

@@ -10,7 +10,7 @@ import click
 import msgspec
 import yaml
 
-from executor.basics import load_basics
+from executor.basics import load_basics, policy_here
 from executor.cli.options import policy_option
 from executor.cli.runs import named_runs
 from executor.errors import PolicyError
@@ -87,7 +87,7 @@ def test(references: tuple[str, ...], policy: str | None) -> None:
       executor policy test workspace terraform
     """
     failed = 0
-    for reference in references or (policy or load_basics().policy,):
+    for reference in references or (policy or policy_here(),):
         loaded, outcomes = try_policy(reference)
         _warn(loaded)
         failures = [outcome for outcome in outcomes if not outcome.passed]
@@ -115,7 +115,7 @@ def show(reference: str | None, policy: str | None, as_json: bool) -> None:
         _print_json(loaded.resolved)
     else:
         click.echo(f"# {one_line(loaded.name)}, sha256 {loaded.hash}")
-        click.echo(visible("\n".join(_yaml_lines(loaded.resolved, ""))))
+        click.echo(visible("\n".join(policy_lines(loaded.resolved))))
 
 
 @policy_command.command("schema")
@@ -188,7 +188,7 @@ def draft_rules(references: tuple[str, ...], policy: str | None) -> None:
 
 
 def _load(reference: str | None) -> Policy:
-    policy = load_policy(reference or load_basics().policy)
+    policy = load_policy(reference or policy_here())
     _warn(policy)
     return policy
 
@@ -219,12 +219,12 @@ def _print_json(data: object) -> None:
     click.echo(json.dumps(msgspec.to_builtins(data), indent=2))
 
 
-def _yaml_lines(section: dict[str, Any], indent: str) -> Iterator[str]:
+def policy_lines(section: dict[str, Any], indent: str = "") -> Iterator[str]:
     """YAML with one rule a line, and its origin in a comment."""
     for key, value in section.items():
         if isinstance(value, dict) and value:
             yield f"{indent}{key}:"
-            yield from _yaml_lines(value, indent + "  ")
+            yield from policy_lines(value, indent + "  ")
         elif isinstance(value, list) and value and isinstance(value[0], dict):
             yield f"{indent}{key}:"
             for item in value:

@@ -4,6 +4,7 @@ import sys
 
 import click
 
+from executor import progress
 from executor.cli.options import model_option, policy_option
 from executor.text import visible
 
@@ -23,13 +24,15 @@ def doctor_command(policy: str | None, model: str | None) -> None:
       executor doctor
       executor doctor -p policy.yaml -m gemma4
     """
+    from executor.basics import policy_here
     from executor.doctor import examine
     from executor.policy import load_policy
     from executor.settings import load_settings
 
-    settings = load_settings(policy=policy, model=model)
+    settings = load_settings(policy=policy or policy_here(), model=model)
     failed = False
     for check in examine(settings, load_policy(settings.policy)):
+        progress.clear()
         mark, colour = _MARKS[check.passed]
         detail = visible(check.detail).replace("\n", "\n" + " " * 17)
         click.echo(f"{click.style(f'{mark:4}', fg=colour)}  {check.name:9}  {detail}")
@@ -54,9 +57,11 @@ def build_command(policy: str | None) -> None:
       executor image build
       executor image build -p policy.yaml
     """
-    from executor.basics import load_basics
+    from executor.basics import policy_here
     from executor.environment import image_for
     from executor.policy import load_policy
     from executor.sandbox.engine import connect
 
-    click.echo(image_for(load_policy(policy or load_basics().policy), connect()).tag)
+    image = image_for(load_policy(policy or policy_here()), connect())
+    progress.clear()
+    click.echo(image.tag)

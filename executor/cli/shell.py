@@ -15,8 +15,13 @@ REFUSED, TIMED_OUT = 77, 124
 @workspace_option
 @policy_option
 @hold_option
+@click.option(
+    "--timeout", type=click.FloatRange(0, min_open=True), metavar="SECONDS", help="Up to the policy's cap."
+)
 @click.argument("command", nargs=-1, required=True)
-def exec_command(workspace: str, policy: str | None, hold: bool, command: tuple[str, ...]) -> None:
+def exec_command(
+    workspace: str, policy: str | None, hold: bool, timeout: float | None, command: tuple[str, ...]
+) -> None:
     """Run one bash call through the policy, with no model.
 
     It exits with the command's code, 77 if the command was refused, or 124 if it timed out.
@@ -28,17 +33,27 @@ def exec_command(workspace: str, policy: str | None, hold: bool, command: tuple[
     """
     from executor.api import Executor
 
-    with Executor(workspace, policy, hold=hold) as executor:
+    def show(text: str) -> None:
+        # A pipe gets the output as it is; a terminal must not be driven by it.
+        text = visible(text.replace("\r\n", "\n")) if sys.stdout.isatty() else text
+        sys.stdout.buffer.write(text.encode(errors="surrogateescape"))
+        sys.stdout.flush()
+
+    with Executor(workspace, policy, hold=hold, on_output=show) as executor:
         for warning in executor.warnings:
             click.echo(f"Warning: {one_line(warning)}", err=True)
-        result = executor.call("bash", command=command[0] if len(command) == 1 else shlex.join(command))
+        result = executor.call(
+            "bash",
+            command=command[0] if len(command) == 1 else shlex.join(command),
+            **{"timeout": timeout} if timeout else {},
+        )
     if hold and result.changed:
         click.echo(f"Held. Next: executor diff {executor.run_id}, then apply or discard it.", err=True)
     if result.exit_code is None:
         click.echo(visible(result.output), err=True)
         sys.exit(REFUSED if result.refused else 1)
-    # A pipe gets the output as it is; a terminal must not be driven by it.
-    sys.stdout.write(visible(result.output.replace("\r\n", "\n")) if sys.stdout.isatty() else result.output)
+    if result.note:
+        click.echo(visible(result.note), err=True)
     for denied in result.denied:
         click.echo(f"Stopped: {one_line(denied)}", err=True)
     sys.exit(TIMED_OUT if result.timed_out else result.exit_code or int(not result.ok))

@@ -1,66 +1,83 @@
-"""The workspace files that the set-up step may see. They are read once, so what is hashed is what it gets."""
+"""The manifests that the set-up step depends on, and a digest of the dependencies that they declare."""
 
-import os
+import hashlib
+import json
 import re
-import stat
-from collections.abc import Iterator
+import tomllib
+from contextlib import suppress
+from typing import Any
 
-from msgspec import Struct
-
-from executor.checkpoints.tree import Tree, open_folder, status
-from executor.errors import WorkspaceError
-from executor.policy import Policy
-from executor.policy.patterns import covering_regex, leading_regex, pattern_names
+from executor.policy.patterns import covering_regex, pattern_names
+from executor.policy.schema import Setup
+from executor.workspace.source import WorkTree
 
 MANIFESTS = (
-    *("requirements*.txt", "requirements/*.txt", "constraints*.txt", "pyproject.toml", "setup.cfg", "*.lock"),
-    *("package.json", "package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml"),
+    *(
+        "requirements*.txt",
+        "requirements/*.txt",
+        "constraints*.txt",
+        "pyproject.toml",
+        "setup.cfg",
+        "setup.py",
+    ),
+    *(
+        "package.json",
+        "package-lock.json",
+        "npm-shrinkwrap.json",
+        "pnpm-lock.yaml",
+        "*.lock",
+        "Cargo.toml",
+        "go.mod",
+    ),
 )
-MAX_BYTES = 512 << 20  # They are held in memory.
+_PARSED_BYTES = 1 << 20
+# By a file's name, the tables and keys that cannot change what is installed.
+_IRRELEVANT = {
+    "pyproject.toml": re.compile(
+        r"project\.(version|description|readme|license.*|authors|maintainers|keywords|classifiers|urls)"
+        r"|tool\.(?!(uv|poetry|pdm|setuptools.*|hatch|flit|maturin|scikit-build|meson-python)$)[^.]+"
+    ),
+    "package.json": re.compile(
+        r"version|description|keywords|license|author|repository|homepage|bugs|files|jest|prettier|eslintConfig"
+        r"|scripts\.(?!(pre|post)?(install|prepare)$).+"
+    ),
+    "Cargo.toml": re.compile(r"package\.(?!(name|build|edition)$).+|lints|badges|bin|test|bench|example"),
+}
 
 
-class InputFile(Struct, frozen=True):
-    content: bytes
-    executable: bool
+class Inputs:
+    def __init__(self, setup: Setup, source: WorkTree) -> None:
+        patterns = (covering_regex(pattern_names(pattern)) for pattern in setup.inputs or MANIFESTS)
+        self._covers, self._source = re.compile("|".join(patterns), re.DOTALL).match, source
+
+    def includes(self, path: str) -> bool:
+        return self._covers(f"{path}/") is not None
+
+    def digest(self) -> str:
+        source, digest = self._source, hashlib.sha256()
+        for path in sorted(filter(self.includes, source.paths())):
+            with suppress(OSError):
+                if (
+                    (entry := source.current(path))
+                    and entry.is_file
+                    and source.access(path, entry) != "hidden"
+                ):
+                    irrelevant, declared = _IRRELEVANT.get(path.rpartition("/")[2]), None
+                    if irrelevant and entry.size < _PARSED_BYTES:
+                        declared = _declared(path, b"".join(source.read(path, entry)), irrelevant)
+                    digest.update(ascii((path, declared or entry.content)).encode())
+        return digest.hexdigest()
 
 
-def read_inputs(root: str, policy: Policy) -> dict[str, InputFile]:
-    tree, inputs, room = Tree(root), {}, MAX_BYTES
+def _declared(path: str, content: bytes, irrelevant: re.Pattern[str]) -> list[tuple[str, Any]] | None:
     try:
-        for path in _matches(tree, policy):
-            info = os.lstat(os.path.join(root, path))
-            if (room := room - info.st_size) < 0:
-                raise WorkspaceError(
-                    f"The set-up step's inputs pass {MAX_BYTES >> 20} MiB at {path}. List fewer under "
-                    "`environment.setup.inputs`, and keep large files in `environment.mounts`."
-                )
-            inputs[path] = InputFile(b"".join(tree.read(path)), bool(info.st_mode & stat.S_IXUSR))
-    except OSError as error:
-        raise WorkspaceError(
-            f"Cannot read the set-up step's inputs: {error}. Check its permissions."
-        ) from error
-    return dict(sorted(inputs.items()))
-
-
-def _matches(tree: Tree, policy: Policy) -> Iterator[str]:
-    """Regular files only: no link, nothing hidden, and nothing in a shadowed folder."""
-    patterns = [pattern_names(pattern) for pattern in policy.environment.setup.inputs or MANIFESTS]
-    covers = re.compile("|".join(map(covering_regex, patterns)), re.DOTALL).match
-    leads = re.compile("|".join(map(leading_regex, patterns)), re.DOTALL).match
-    skipped = {".git", *policy.environment.shadow}
-    folders = [""]
-    while folders:
-        folder = folders.pop()
-        with tree.locate(folder) as place, open_folder(place) as descriptor:
-            for name in os.listdir(descriptor):
-                path = os.path.join(folder, name)
-                covered = covers(f"{path}/")
-                if path in skipped or not (covered or leads(f"{path}/")):
-                    continue
-                mode = status((descriptor, name)).st_mode
-                if policy.files.access(path) == "hidden":
-                    continue
-                if stat.S_ISDIR(mode):
-                    folders.append(path)
-                elif stat.S_ISREG(mode) and covered:
-                    yield path
+        document = (json.loads if path.endswith(".json") else tomllib.loads)(content.decode("utf-8-sig"))
+        settings = [
+            (f"{key}.{inner}" if inner else key, each)
+            for key, value in document.items()
+            if not irrelevant.fullmatch(key)
+            for inner, each in (value.items() if isinstance(value, dict) else [("", value)])
+        ]
+    except (ValueError, AttributeError, RecursionError):
+        return None
+    return [("", ""), *sorted(setting for setting in settings if not irrelevant.fullmatch(setting[0]))]

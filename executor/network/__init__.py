@@ -31,7 +31,7 @@ def proxy_variables(*, loopback: bool, certificates: bool) -> dict[str, str]:
     return variables | dict.fromkeys(_BUNDLE_VARIABLES if certificates else (), _BUNDLE)
 
 
-def open_proxy(channel: Channel, judge: Connector, ports: Sequence[Target], certificates: bytes) -> None:
+def open_proxy(channel: Channel, judge: Connector, ports: Sequence[Target], certificates: bytes) -> Relay:
     """Serve a container until it ends. `ports` of the host's loopback also appear on the container's."""
 
     def send(stream_id: int, signal: str, number: int, data: bytes) -> None:
@@ -48,3 +48,4 @@ def open_proxy(channel: Channel, judge: Connector, ports: Sequence[Target], cert
     channel.request(
         "proxy", certificates, bundle=_BUNDLE, listen=listen, window=WINDOW, most_streams=MOST_STREAMS
     )
+    return relay

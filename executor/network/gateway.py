@@ -7,6 +7,7 @@ from typing import Protocol
 
 from executor.network import open_proxy, proxy_variables
 from executor.network.link import Link, resolve, upstream_for
+from executor.network.relay import Relay
 from executor.network.target import Refused, Target, is_loopback
 from executor.policy import Policy
 from executor.policy.decision import Decision
@@ -36,15 +37,17 @@ class ConnectionLog:
 class Gateway:
     """The way out for one role's containers."""
 
-    def __init__(self, policy: Policy, log: ConnectionLog, role: str) -> None:
+    def __init__(self, policy: Policy, log: ConnectionLog, role: str, reaches_out: bool = False) -> None:
+        """`reaches_out` says that it will, whatever the policy lists now."""
         self._policy, self._log = policy, log
         self._role = role
         self._list = "bash" if role == "tools" else role
         self._listed = policy.destinations(self._list)
+        self._reaches_out = reaches_out or bool(self._listed)
         loopback = any(map(_loopback_in, self._listed))
-        self.env = proxy_variables(loopback=loopback, certificates=bool(self._listed))
+        self.env = proxy_variables(loopback=loopback, certificates=self._reaches_out)
 
-    def attach(self, channel: Channel) -> None:
+    def attach(self, channel: Channel) -> Relay:
         # Go, and so Terraform, never sends a request for a loopback address to a proxy.
         ports = [
             Target(host, port)
@@ -52,7 +55,7 @@ class Gateway:
             if (host := _loopback_in(destination)) not in ("", "localhost")
             for port in destination.ports or ()
         ]
-        open_proxy(channel, self, ports, certificates() if self._listed else b"")
+        return open_proxy(channel, self, ports, certificates() if self._reaches_out else b"")
 
     def allows(self, target: Target) -> bool:
         named = self._policy.check_host(target.host, target.port, self._list)

@@ -1,14 +1,15 @@
 """Serves one container's streams, each on a thread of its own."""
 
 import itertools
+import socket
 import threading
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import TYPE_CHECKING, Protocol
 
 from executor.errors import ExecutorError
-from executor.network.streams import MOST_STREAMS, SendSignal, Stream
+from executor.network.streams import CHUNK, MOST_STREAMS, SendSignal, Stream
 from executor.network.target import Target, is_loopback
 
 if TYPE_CHECKING:
@@ -55,6 +56,23 @@ class Relay:
         for thread in threads:
             thread.join(deadline - time.monotonic())
 
+    def publish(self, client: socket.socket, port: int) -> None:
+        """Carry a connection from the host to a server in the container. Raises OSError if there is none."""
+
+        def pass_up() -> None:
+            with suppress(OSError):
+                while data := client.recv(CHUNK):
+                    server.write(data)
+                server.end()
+
+        with closing(self._dial(Target("localhost", port))) as server:
+            threading.Thread(target=pass_up, daemon=True).start()
+            try:
+                while data := server.read():
+                    client.sendall(data)
+            finally:
+                client.shutdown(socket.SHUT_RDWR)
+
     def _has_room(self, stream_id: int) -> bool:
         return stream_id % 2 == 0 and len(self._threads) < MOST_STREAMS
 
@@ -63,9 +81,10 @@ class Relay:
 
         def connect(target: Target, scheme: str) -> "Stream | Link":
             if not listener and is_loopback(target.host) and not self._judge.allows(target):
-                for address in ("127.0.0.1", "::1") if target.host == "localhost" else (target.host,):
-                    with suppress(OSError):
-                        return self._dial(Target(address, target.port), stream)
+                with suppress(OSError):
+                    server = self._dial(target)
+                    stream.on_break(server.abort)
+                    return server
             link = self._judge.connect(target, scheme)
             link.abandoned = lambda: stream.ended
             stream.on_break(link.abort)
@@ -82,18 +101,17 @@ class Relay:
                 del self._threads[stream.id]
                 stream.close()
 
-    def _dial(self, target: Target, client: Stream) -> Stream:
+    def _dial(self, target: Target) -> Stream:
         """Reach a server on the container's own loopback. Raises OSError if there is none."""
-        server = Stream(next(self._dial_ids), self._signal, credit=0)
-        self._streams[server.id] = server
-        client.on_break(server.abort)
-        self._send(server.id, "dial", target.port, target.host.encode())
-        try:
-            server.wait_until_writable()
-        except OSError:
+        for address in ("127.0.0.1", "::1") if target.host == "localhost" else (target.host,):
+            server = Stream(next(self._dial_ids), self._signal, credit=0)
+            self._streams[server.id] = server
+            self._send(server.id, "dial", target.port, address.encode())
+            with suppress(OSError):
+                server.wait_until_writable()
+                return server
             server.close()
-            raise
-        return server
+        raise ConnectionRefusedError(f"nothing listens on {target} in the sandbox")
 
     def _signal(self, stream_id: int, signal: str, number: int, data: bytes) -> None:
         if signal == "close":

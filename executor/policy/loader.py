@@ -139,6 +139,8 @@ class _Family:
         data["tests"] = self.files[lineage[-1]].get("tests", [])
         if data.get("environment", {}).get("shadow"):  # A list adds to the default; an empty one drops it.
             data = _merge({"environment": {"shadow": list(Environment().shadow)}}, data)
+        if "command_seconds" in (limits := data.get("limits", {})):
+            data["limits"] = {"max_command_seconds": limits["command_seconds"]} | limits
         sets = {member.stem for member in lineage if _is_shipped(member)}
         exposed = [rule["path"] for rule in data.get("files", {}).get("expose", ())]
         data["files"] = {

@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -57,6 +58,11 @@ class Policy:
         resolved = own | {"exec_gate": self.exec_gate, "limits": msgspec.structs.asdict(self.limits)}
         return dict(resolved | {"ceiling": ceiling[0]} if ceiling else resolved)
 
+    @property
+    def stated(self) -> dict[str, Any]:
+        """`resolved` without the shipped rules."""
+        return dict(_without_shipped(self.resolved))
+
     @cached_property
     def hash(self) -> str:
         """The same for the same rules, wherever their files lie and however they are laid out."""
@@ -75,6 +81,16 @@ class Policy:
             for origin, text in lint(layer, commands, gate=self.exec_gate)
             if origin.startswith(own_files)
         ]
+
+    @property
+    def approved_rules(self) -> set[str]:
+        """No policy answers for the ceiling."""
+        asking = {
+            *(rule.command for layer in self.layers[1:] for rule in layer.commands.ask),
+            *(rule.tool for layer in self.layers[1:] for rule in layer.tools.ask),
+            *(str(rule) for layer in self.layers[1:] for rule in layer.terraform.ask),
+        }
+        return set(self.layers[0].approved) - asking
 
     @property
     def guards_off(self) -> list[str]:
@@ -152,13 +168,21 @@ def _with_remedy(decision: Decision) -> Decision:
     )
 
 
-def own_rules(resolved: Any) -> Any:
-    """A resolved policy without its shipped rules, which an upgrade may change."""
-    if isinstance(resolved, dict):
-        return {key: kept for key, value in resolved.items() if (kept := own_rules(value)) not in ({}, [])}
-    if isinstance(resolved, list) and resolved and isinstance(resolved[0], dict):
-        return _without_origins([rule for rule in resolved if not rule.get("origin", "").startswith(SHIPPED)])
-    return resolved
+def own_rules(resolved: dict[str, Any]) -> Any:
+    """What an operator wrote of a resolved policy, and the sets that it extends. An upgrade may
+    change those."""
+    origins = re.findall(rf'"origin":"({SHIPPED}[^":]+)', msgspec.json.encode(resolved).decode())
+    stated = _without_origins(_without_shipped(resolved))
+    stated.get("limits", {}).pop("max_command_seconds", None)  # Earlier transcripts lack it.
+    return stated, set(origins)
+
+
+def _without_shipped(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {key: kept for key, value in data.items() if (kept := _without_shipped(value)) not in ({}, [])}
+    if isinstance(data, list) and data and isinstance(data[0], dict):
+        return [rule for rule in data if not rule.get("origin", "").startswith((SHIPPED, "built in"))]
+    return data
 
 
 def _check_tool(tools: Tools, name: str) -> Decision:

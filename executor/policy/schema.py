@@ -18,6 +18,8 @@ SHIPPED = "policies/"
 _RESERVED = (WORKSPACE, "/opt/executor", "/proc", "/sys", "/dev")
 NetworkUser = Literal["bash", "terraform", "setup"]
 
+PackageManager = Literal["pip", "cargo", "npm", "go"]
+
 Text = Annotated[str, Meta(min_length=1)]
 Seconds = Annotated[float, Meta(gt=0, le=7 * 86400)]
 Size = Annotated[int, Meta(extra={"size": True}, extra_json_schema={"examples": ["512m", "2g"]})]
@@ -119,6 +121,8 @@ class Limits(Section, frozen=True):
     """Sizes are bytes, or a number with k, m or g."""
 
     command_seconds: Seconds = 120
+    max_command_seconds: Seconds = 600
+    """The most that a call may ask for. A policy that sets only `command_seconds` gets that."""
     terraform_seconds: Seconds = 3600
     memory: Annotated[Size, Meta(ge=2**25, le=2**50)] = 2 * 2**30
     cpus: Annotated[float, Meta(ge=0.01, le=4096)] = 2
@@ -128,11 +132,13 @@ class Limits(Section, frozen=True):
 
 
 class Setup(Section, frozen=True):
-    """Commands that run once before the agent starts. Their result is cached until `inputs` change."""
+    """Commands that run before the agent starts, and again when the dependencies in `inputs` change."""
 
     run: tuple[Text, ...] = ()
     network: tuple[HostRule, ...] = ()
     inputs: tuple[Text, ...] = ()
+    indexes: tuple[PackageManager, ...] = ()
+    """The step may reach the indexes that the user's own settings name for these."""
 
     def __post_init__(self) -> None:
         for pattern in self.inputs:
@@ -157,7 +163,15 @@ class Environment(Section, frozen=True):
 
     base: Text | None = None
     packages: tuple[Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9+.-]*(=[A-Za-z0-9.+:~*-]+)?$")], ...] = ()
+    toolchains: tuple[
+        Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9_.-]*([<>=!~][0-9a-z<>=!~.,*]+)?$")], ...
+    ] = ()
+    """Packages from conda-forge, such as python=3.13."""
     setup: Setup = Setup()
+    test: Text | None = None
+    """The command that runs the project's tests."""
+    ports: tuple[Annotated[int, Meta(ge=1, le=65535)], ...] = ()
+    """Ports of the sandbox that appear on the host's loopback."""
     shadow: tuple[Text, ...] = (".venv", "node_modules")
     mounts: tuple[ExtraMount, ...] = ()
     variables: dict[VariableName, str] = {}
@@ -224,6 +238,8 @@ class Document(Section, frozen=True):
     limits: Limits = Limits()
     environment: Environment = Environment()
     tools: Tools = Tools()
+    approved: tuple[Text, ...] = ()
+    """`ask` rules that the user has approved for good."""
     tests: tuple[Example, ...] = ()
 
 

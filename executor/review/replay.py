@@ -75,7 +75,11 @@ def replay(path: Path, policy: Policy) -> Iterator[Replayed]:
 
 def _judge_call(event: CallRequested, policy: Policy) -> Decision | None:
     if event.tool not in BUILT_IN:
-        return policy.check_tool(event.tool) if event.rule or policy.tools.file else None
+        return (
+            policy.check_tool(event.tool)
+            if (event.rule or policy.tools.file) and event.tool != "setup" and not event.by
+            else None
+        )
     if event.redacted and not event.arguments:
         return None
     tool: type[Tool] = pkgutil.resolve_name(THIN_COMMAND if event.parent else BUILT_IN[event.tool])

@@ -70,6 +70,7 @@ class Container:
             self.channel = Channel(self._attachment._sock, shortcut.accept(self._attachment._sock))
         self.channel.on("started", lambda id, fields, body: self._jobs[id].on_started(fields, body))
         self.channel.on("launch", lambda id, fields, body: self._jobs[id].on_launch(fields, body))
+        self.channel.on("output", lambda id, fields, body: self._jobs[id].on_output(fields, body))
         self.channel.on("exit", lambda id, fields, body: self._jobs.pop(id).on_exit(fields, body))
         self.channel.on("request", self._route_request)
         self.channel.on("changed", lambda id, fields, body: setattr(self, "changed", True))

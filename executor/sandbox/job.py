@@ -14,6 +14,7 @@ from executor.sandbox.types import Command, Finished, Supervisor
 
 _TICK_SECONDS = 0.1
 _SUPERVISOR_TICK_SECONDS = 0.25
+_MOST_UNSHOWN_BYTES = 8 << 20
 _KILL_SECONDS = 10  # A command that outlasts its kill by this long takes the container with it.
 
 Reason = Literal["timeout", "interrupt"]
@@ -38,9 +39,10 @@ class Job:
         self._channel = channel
         self._command = command
         self._supervisor = supervisor
-        self._events: SimpleQueue[tuple[Exit, bytes] | _Question | BaseException] = SimpleQueue()
+        self._events: SimpleQueue[tuple[Exit, bytes] | bytes | _Question | BaseException] = SimpleQueue()
         self._leaving = threading.Lock()
         self._pid: int | None = None
+        self._received = self._shown = 0
         self._stopped: Reason | None = None
         self._failure: BaseException | None = None
         self._deadline = time.monotonic() + command.seconds
@@ -55,6 +57,7 @@ class Job:
             "grace_seconds": command.grace_seconds,
             "log": command.log,
             "plain": plain,
+            "live_bytes": command.live.limit if command.live else 0,
         }
         self._channel.send("run", self.id, fields, command.script.encode())
         return self._attend()
@@ -74,6 +77,8 @@ class Job:
             self._leave()
         if self._failure:
             raise self._failure
+        if self._command.live:
+            self._command.live.close()
         return finished
 
     def stop(self, reason: Reason) -> None:
@@ -84,6 +89,24 @@ class Job:
 
     def on_started(self, fields: Fields, body: bytes) -> None:
         self._pid = int(fields["pid"])
+
+    def on_output(self, fields: Fields, body: bytes) -> None:
+        """The runner waits while too much is unacknowledged, so a slow reader costs no memory."""
+        self._received += len(body)
+        if not self._command.live or self._received - self._shown > _MOST_UNSHOWN_BYTES:
+            raise ValueError("output that was not asked for")
+        self._events.put(body)
+
+    def _show(self, data: bytes) -> None:
+        self._shown += len(data)
+        if data:
+            self._channel.send("shown", self.id, {"bytes": len(data)})
+        if self._command.live and not self._failure:
+            try:
+                self._command.live.write(data)
+            except OSError as error:
+                self._failure = error
+                self.stop("interrupt")
 
     def on_exit(self, fields: Fields, body: bytes) -> None:
         self._events.put((msgspec.convert(fields, Exit), body))
@@ -140,10 +163,14 @@ class Job:
             except Empty:
                 if self._channel.lost:
                     raise self._channel.error() from None
+                self._show(b"")
             else:
                 if isinstance(event, tuple):
                     return self._finished(*event)
-                self._handle(event)
+                if isinstance(event, bytes):
+                    self._show(event)
+                else:
+                    self._handle(event)
             if time.monotonic() > self._next_tick and not self._failure:
                 self._tick()
             if time.monotonic() < self._deadline:

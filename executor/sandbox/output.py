@@ -29,11 +29,7 @@ def outcome_of(finished: Finished, memory: int, seconds: float) -> Outcome:
     """A command's output, with a plain word on how it ended."""
     notes = {
         None: [],
-        "timeout": [
-            f"Timed out after {seconds:g} s; "
-            f"the command and all that it started were ended. Do less in one call, or use "
-            f"background=true. The limit is `limits.command_seconds` in the policy."
-        ],
+        "timeout": [f"Timed out after {seconds:g} s; the command and all that it started were ended."],
         "interrupt": ["Interrupted by the user."],
         "disk": ["Stopped, because the disk was about to fill up. Delete what is not needed."],
     }[finished.stopped]

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from executor.errors import SandboxError
 from executor.launch import Launch
+from executor.sandbox.live import LiveOutput
 
 
 class ContainerLost(SandboxError):
@@ -50,6 +51,7 @@ class Command(Struct, frozen=True):
     """If set, a timeout, Ctrl-C or the controller's death sends one SIGINT, and kills this much later."""
     log: str | None = None
     """Makes it a background job: its output also goes to this file, and it runs on after `seconds`."""
+    live: LiveOutput | None = None
 
 
 class Finished(Struct, frozen=True):

@@ -69,13 +69,15 @@ def read_file(client: APIClient, container_id: str, path: str) -> bytes | None:
         return file.read() if file else None
 
 
-def save_folder(client: APIClient, container_id: str, path: str, archive: Path) -> None:
-    """Does nothing unless it is a real folder."""
+def save_archive(client: APIClient, container_id: str, path: str, archive: Path, folder_only: bool) -> bool:
+    """False if there is no such thing."""
     with suppress(NotFound):
         chunks, facts = client.get_archive(container_id, f"{WORKSPACE}/{path}")
-        if facts["mode"] >> 31:
+        if facts["mode"] >> 31 or not folder_only:
             with archive.open("wb") as file:
                 file.writelines(chunks)
+            return True
+    return False
 
 
 def remove_volume(client: APIClient, name: str) -> None:

@@ -6,15 +6,17 @@ validate -> verdict -> record -> approval -> bring in -> run -> collect -> judge
 import itertools
 import threading
 import time
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
 import msgspec
 
-from executor.checkpoints.entry import net
+from executor.checkpoints.entry import Change, net
+from executor.checkpoints.history import RunChanges
 from executor.checkpoints.report import file_events, worth_naming
+from executor.checkpoints.undo import Effects
 from executor.network.gateway import ConnectionLog
 from executor.policy.decision import Decision
 from executor.result import Result
@@ -31,7 +33,7 @@ from executor.tools.base import Tool, ToolError
 from executor.tools.call import Call, CallRefused, Oversight
 from executor.tools.causes import with_missing_program
 from executor.tools.paths import SeenFiles
-from executor.transcript.events import Blocked, CallFinished, CallRequested
+from executor.transcript.events import Actor, Blocked, CallFinished, CallRequested
 from executor.workspace import Workspace
 from executor.workspace.copy import Copy
 
@@ -51,6 +53,7 @@ class Door:
         seen: SeenFiles,
     ) -> None:
         self.run_id, self.record, self.mask = run_id, oversight.record, oversight.secrets.mask
+        self.policy = oversight.policy
         self._oversight, self._catalog, self._sandboxes = oversight, catalog, sandboxes
         self._workspace, self._connections, self._seen = workspace, connections, seen
         self._numbers = itertools.count(1)
@@ -61,28 +64,66 @@ class Door:
         """The tools that the policy could allow."""
         return self._catalog.specs
 
-    def call(self, name: str, arguments: dict[str, Any], in_view: Collection[str] | None = None) -> Result:
+    def call(
+        self, name: str, arguments: dict[str, Any], in_view: Collection[str] | None = None, by: Actor = ""
+    ) -> Result:
         """A refused or failed call is a result. Only a fault of the run itself is raised.
 
         For a model's call, `in_view` holds what it has been shown, and what it has written itself.
         """
         with self._one_at_a_time:
-            return self._pass(name, arguments, None, in_view)[0]
+            call = self._new_call(name, None)
+            call.in_view, call.by = in_view, by
+            return self._pass(call, name, arguments)[0]
+
+    @property
+    def latest_call(self) -> int:
+        return self._latest.number if self._latest else 0
+
+    def act(
+        self, name: str, arguments: dict[str, Any], by: Actor, action: Callable[[Workspace, int], Effects]
+    ) -> Effects:
+        """Record a step that is the user's or the controller's own, such as an undo. It gets the
+        call's number."""
+        with self._one_at_a_time:
+            self._settle()
+            self._latest = call = self._new_call(name, None)
+            self.record(CallRequested(call.number, name, arguments, "allow", "", None, None, by=by))
+            effects = action(self._workspace, call.number)
+            self._record_changes(call, effects.made)
+            left = "".join(f"{path_text(path)}: {why}\n" for path, why in effects.left.items())
+            self._conclude(call, Outcome(left, ok=not left), False, 0)
+            return effects
+
+    @contextmanager
+    def changes(self) -> Iterator[RunChanges]:
+        """This run's, so far."""
+        with self._one_at_a_time:
+            self._settle()
+            yield self._workspace.history()
+
+    def readable_files(self) -> list[str]:
+        with self._one_at_a_time:
+            return self._workspace.readable_files()
+
+    def keep_in_step(self) -> None:
+        """Between calls, let a background job's changes arrive and the user's saves reach it."""
+        if self._sandboxes.has_jobs() and self._one_at_a_time.acquire(blocking=False):
+            try:
+                if self._latest:
+                    self._tick(self._latest, self._workspace.copy, final=False)
+            finally:
+                self._one_at_a_time.release()
 
     def interrupt(self) -> None:
         """Stop the running call as Ctrl-C does, from any thread."""
         self._sandboxes.interrupt()
 
-    def _pass(
-        self,
-        name: str,
-        arguments: dict[str, Any],
-        parent: Call | None,
-        in_view: Collection[str] | None = None,
-    ) -> tuple[Result, Outcome]:
-        started = time.perf_counter()
-        call = Call(self._oversight, next(self._numbers), self.mask(one_line(name))[:100], parent)
-        call.in_view = in_view
+    def _new_call(self, name: str, parent: Call | None) -> Call:
+        return Call(self._oversight, next(self._numbers), self.mask(one_line(name))[:100], parent)
+
+    def _pass(self, call: Call, name: str, arguments: dict[str, Any]) -> tuple[Result, Outcome]:
+        started, parent = time.perf_counter(), call.parent
         tool, decision = self._judge(call, name, arguments)
         self.record(
             CallRequested(
@@ -96,6 +137,7 @@ class Door:
                 subject="" if decision.verdict == "allow" else self.mask(decision.subject),
                 parent=parent.number if parent else None,
                 links=call.links,
+                by=call.by,
             )
         )
         self._latest = self._connections.call = call
@@ -144,12 +186,13 @@ class Door:
     def _run(self, call: Call, tool: Tool) -> Outcome:
         assert tool.role
         # What a background job, or the script around this call, has written so far comes first.
-        if self._sandboxes.has_jobs() or self._workspace.copy.has_news():
-            self._take_changes(call.parent or call, self._workspace.copy)
-            call.complete = True
+        self._settle(call.parent or call)
+        call.complete = True
+        if tool.needs_dependencies:
+            self._sandboxes.update_dependencies(call, self._numbers)
         equipment = self._catalog.equipment(tool)
         call.sandbox, copy = self._sandboxes.bring_in(tool.role)
-        call.collect, call.serve = partial(self._take_changes, call, copy), partial(self._serve, call)
+        call.collect, call.serve = partial(self._tick, call, copy), partial(self._serve, call)
         try:
             outcome = tool.run(call, equipment)
         finally:
@@ -161,6 +204,16 @@ class Door:
             outcome.ok, outcome.output = False, outcome.output * (not tool.reports_a_change)
         return outcome
 
+    def _settle(self, call: Call | None = None) -> None:
+        if (call := call or self._latest) and (self._sandboxes.has_jobs() or self._workspace.copy.has_news()):
+            self._take_changes(call, self._workspace.copy)
+
+    def _tick(self, call: Call, copy: Copy, final: bool = True) -> None:
+        self._take_changes(call, copy, final)
+        # A save that came in mid-command could be overwritten from an older read. Only a server needs them.
+        if call.policy.environment.ports and copy is self._workspace.copy and copy.is_attached and not final:
+            self._workspace.bring_in(copy)
+
     def _take_changes(self, call: Call, copy: Copy, final: bool = True, last: bool = False) -> None:
         """Collect, judge, apply and record. While a command runs this is not `final`."""
         found = copy.collect(in_full=last, if_quiet=not final)
@@ -168,22 +221,23 @@ class Door:
             return
         judged = self._workspace.judge(copy, with_git=last or (final and not self._workspace.source.holds))
         delivered = self._workspace.apply(copy, judged, call.number, final)
-        for event in file_events(
-            self._workspace.store, delivered.changes, call.number, self.mask, call.record_diffs
-        ):
-            self.record(event)
+        self._record_changes(call, delivered.changes)
         for path, stopped in itertools.islice(delivered.stopped.items(), _MAX_BLOCKED):
             subject, reason = self.mask(path_text(path)), self.mask(path_text(stopped.reason))
             self.record(Blocked(call.number, "file", subject, reason, stopped.rule))
             call.note_denied(f"{subject}: {reason}")
             call.complete = False
+
+    def _record_changes(self, call: Call, changes: list[Change]) -> None:
+        for event in file_events(self._workspace.store, changes, call.number, self.mask, call.record_diffs):
+            self.record(event)
         for each in filter(None, (call, call.parent)):
-            each.changes += delivered.changes
-        self._seen.follow(delivered.changes)
+            each.changes += changes
+        self._seen.follow(changes)
 
     def _conclude(self, call: Call, outcome: Outcome, refused: bool, seconds: float) -> Result:
-        if call.sandbox:
-            outcome.note = f"{call.sandbox.take_notice()} {outcome.note}".strip()
+        notes = [call.sandbox.take_notice() if call.sandbox else "", *call.notes, outcome.note]
+        outcome.note = " ".join(filter(None, notes))
         if not (outcome.ok or outcome.output or outcome.errors or outcome.exit_code is not None):
             outcome.errors = "\n".join(call.denied)
         output, truncated = present(outcome, call.secrets, call.policy.limits.output_bytes)
@@ -197,7 +251,13 @@ class Door:
             "truncated": truncated or outcome.partial,
         }
         self.record(CallFinished(call=call.number, seconds=round(seconds, 6), **facts))
-        return Result(verdict=call.verdict, refused=refused, interrupted=call.interrupted, **facts)
+        return Result(
+            verdict=call.verdict,
+            refused=refused,
+            interrupted=call.interrupted,
+            note=self.mask(outcome.note),
+            **facts,
+        )
 
     def _serve(self, parent: Call, request: bytes) -> bytes:
         """A thin command in a container asks for a tool. That is a call like any other."""
@@ -208,7 +268,7 @@ class Door:
         name = self._catalog.find("", nested=True).tool_name
         if parent.tool == name:
             return b""
-        result, outcome = self._pass(name, arguments, parent)
+        result, outcome = self._pass(self._new_call(name, parent), name, arguments)
         for denied in [result.output] if result.refused else result.denied:
             parent.note_denied(denied)
         if result.interrupted:

@@ -1,24 +1,30 @@
 """A run's sandboxes, one for each role. The shell and the operator's tools work on the same copy."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
+from typing import TYPE_CHECKING
 
 from docker import APIClient
 from msgspec import structs
 
+from executor import progress
 from executor.environment import PreparedEnvironment
 from executor.network.gateway import Gateway
+from executor.network.ports import PublishedPorts
 from executor.sandbox.container import Container
 from executor.sandbox.engine import engine_errors
 from executor.sandbox.leftovers import sweep
 from executor.sandbox.sandbox import Sandbox
 from executor.sandbox.volumes import prepare_volume
 from executor.tools.base import Role
-from executor.tools.call import Oversight
+from executor.tools.call import Call, Oversight
 from executor.transcript.events import ContainerStarted
 from executor.workspace import Workspace
 from executor.workspace.copy import Copy
+
+if TYPE_CHECKING:
+    from executor.environment.dependencies import Dependencies
 
 
 class Sandboxes:
@@ -29,12 +35,15 @@ class Sandboxes:
         workspace: Workspace,
         oversight: Oversight,
         gateway: Callable[[Role], Gateway],
+        dependencies: "Dependencies | None",
     ) -> None:
         self._client, self._environment, self._workspace = client, environment, workspace
         self._oversight, self._gateway = oversight, gateway
         self._open: dict[Role, Sandbox] = {}
         self._copies: dict[Role, Copy] = {"bash": workspace.copy, "tools": workspace.copy}
-        self._shadowed_in: Container | None = None
+        self._filled: tuple[Container, object] | None = None
+        self._dependencies = dependencies
+        self.ports = PublishedPorts(environment.policy.environment.ports)
         self["bash"].start_soon(then=lambda: sweep(client))
 
     def __getitem__(self, role: Role) -> Sandbox:
@@ -53,11 +62,21 @@ class Sandboxes:
         copy = self.copy(role)
         keeper = self["bash" if role == "tools" else role].running()
         self._workspace.bring_in(copy)
-        if copy is self._workspace.copy and keeper is not self._shadowed_in:
-            self._environment.fill_shadows(self._client, copy)
-            self._shadowed_in = keeper
+        if copy is self._workspace.copy and self._filled != (keeper, self._environment.archives):
+            self._environment.fill(self._client, copy)
+            self._filled = keeper, self._environment.archives
         self[role].running()
         return self[role], copy
+
+    def update_dependencies(self, call: Call, numbers: Iterator[int]) -> None:
+        """Run the set-up step again if the manifests have changed, as a call within this one."""
+        if not self._dependencies:
+            return
+        self._workspace.source.refresh()
+        if self._dependencies.have_changed():
+            step = Call(self._oversight, next(numbers), "setup", None)
+            call.notes.append(self._dependencies.update(step.number, call.number, step.approved_once))
+            progress.clear()
 
     def has_program(self, program: str) -> bool:
         """Whether the shell would find this name. A path counts as found."""
@@ -85,6 +104,7 @@ class Sandboxes:
             container.end_jobs()
 
     def close(self) -> None:
+        self.ports.close()
         with ExitStack() as stack:
             for sandbox in self._open.values():
                 stack.callback(sandbox.close)
@@ -102,7 +122,9 @@ class Sandboxes:
         try:
             settings = container.settings | {"LimitsInForce": container.limits}
             self._oversight.record(ContainerStarted(role, container.id, image.tag, image.digest, settings))
-            gateway.attach(container.channel)
+            relay = gateway.attach(container.channel)
+            if role == "bash":
+                self.ports.relay = relay
             if role != "tools":
                 copy.attach(container)
         except BaseException:

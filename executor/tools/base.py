@@ -30,6 +30,8 @@ class Tool(Struct, forbid_unknown_fields=True):
     """The name of what `run` is handed besides the call."""
     reports_a_change: ClassVar[bool] = False
     """Its output only says that a change was made, so it is dropped if that change does not arrive."""
+    needs_dependencies: ClassVar[bool] = False
+    """If the project's manifests have changed, the set-up step runs first."""
     restores_masks: ClassVar[bool] = False
     """It deals with masks in its arguments itself. For any other tool the door refuses them."""
 

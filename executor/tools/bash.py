@@ -23,9 +23,14 @@ class Bash(Tool):
 
     tool_name = "bash"
     uses = "hidden paths"
+    needs_dependencies = True
 
     command: str
     background: Annotated[bool, Meta(description="Keep it running after the call, as for a server.")] = False
+    timeout: (
+        Annotated[float, Meta(gt=0, description="Seconds, for a command that needs more than the usual.")]
+        | None
+    ) = None
 
     @classmethod
     def offered(cls, policy: Policy) -> bool:
@@ -38,9 +43,19 @@ class Bash(Tool):
         return self.command + "\n(as a background job)" * self.background
 
     def run(self, call: Call, hidden: Collection[str]) -> Outcome:
-        seconds = call.policy.limits.command_seconds
+        limits = call.policy.limits
+        longest = max(limits.command_seconds, limits.max_command_seconds)
+        seconds = min(self.timeout or limits.command_seconds, longest)
         if not self.background:
-            outcome = outcome_of(execute(call, self.command, seconds), call.policy.limits.memory, seconds)
+            outcome = outcome_of(
+                execute(call, self.command, seconds, live=call.live and call.live()), limits.memory, seconds
+            )
+            if outcome.timed_out:
+                more = f"Set timeout, up to {longest:g}" if seconds < longest else "Do less in one call"
+                outcome.note += (
+                    f" {more}, or use background=true. The policy's "
+                    f"`limits.command_seconds` and `max_command_seconds` set the limit."
+                )
             if not call.denied and (
                 notes := causes(outcome.output + outcome.tail, outcome.exit_code, call.policy, hidden)
             ):

@@ -12,9 +12,10 @@ from executor.checkpoints.entry import Change
 from executor.policy import Policy
 from executor.policy.decision import STRICTNESS, Decision, Verdict
 from executor.sandbox.container import Container
+from executor.sandbox.live import LiveOutput
 from executor.sandbox.sandbox import Sandbox
 from executor.secrets import Secrets
-from executor.transcript.events import ApprovalAnswered, Event
+from executor.transcript.events import Actor, ApprovalAnswered, Event
 
 _MAX_DENIED = 50
 _NOBODY = Approval(False, message="Nobody is here to approve it.", approver="nobody")
@@ -32,6 +33,8 @@ class Oversight(Struct):
     record: Callable[[Event], None]
     approve: Approver | None
     approved_rules: set[str] = set()
+    live: Callable[[], LiveOutput] | None = None
+    """Gives what shows a command's output as it comes."""
 
 
 class Collect(Protocol):
@@ -44,13 +47,16 @@ class Call:
     collect: Collect
     serve: Callable[[bytes], bytes]
     """The door sets these three for a tool that works in a container."""
+    by: Actor = ""
     in_view: Collection[str] | None = None
     """If a model makes the call: the texts that it has before it."""
 
     def __init__(self, oversight: Oversight, number: int, tool: str, parent: Call | None) -> None:
         self.number, self.tool, self.parent = number, tool, parent
         self.policy, self.secrets, self.record = oversight.policy, oversight.secrets, oversight.record
-        self.mask = oversight.secrets.mask
+        self.mask, self.live = oversight.secrets.mask, oversight.live
+        self.notes: list[str] = []
+        """What its caller is told besides the tool's own result."""
         self.arguments: dict[str, Any] = {}
         """As recorded: masked."""
         self.links: dict[str, str] = {}
@@ -94,6 +100,9 @@ class Call:
             subject = self.mask(decision.subject)[:200]
             raise CallRefused(f"Not approved: {subject}. {decision.reason} {approval.message}".strip())
 
+    def approved_once(self, decision: Decision, detail: str) -> bool:
+        return self.approval(decision, detail, once=True).approved
+
     def covers(self, decision: Decision) -> bool:
         """Whether this call has been approved for every rule that asks."""
         return decision.asking_rules() <= self._approved_rules
@@ -103,7 +112,12 @@ class Call:
     ) -> Approval:
         rules = set() if once else decision.asking_rules()
         subject = self.mask(decision.subject)
-        if rules and rules <= self._oversight.approved_rules | self._approved_rules:
+        if rules and rules <= self.policy.approved_rules:
+            approval = Approval(True, approver="policy")
+        elif (
+            rules
+            and rules <= self._oversight.approved_rules | self._approved_rules | self.policy.approved_rules
+        ):
             approval = Approval(True, approver="earlier")
         elif self._oversight.approve and attended:
             reason, shown = self.mask(decision.reason), self.mask(detail) or subject

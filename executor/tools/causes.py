@@ -17,14 +17,17 @@ _NOT_FOUND = re.compile(
 )
 _DENIED = re.compile(r"Permission denied|permission denied|PermissionError|EACCES")
 _PATH = re.compile(r"""[^\s'"`:,()\[\]\u2018\u2019]{1,300}""")
+_OFFLINE = re.compile(
+    r"No matching distribution|(?i:offline|network (?:connectivity is|was) disabled)|ENOTCACHED|GOPROXY=off"
+)
 _NAMED = 5
 
 
 def not_installed(program: str) -> str:
-    return (
-        f"`{program}` is not installed in the sandbox. The user can add its package under "
-        f"`environment.packages` in the policy."
+    remedy = (
+        "The user can run `executor init`, or add its package under `environment.packages` in the policy."
     )
+    return f"`{program}` is not installed in the sandbox. {remedy}"
 
 
 def with_missing_program(decision: Decision) -> Decision:
@@ -39,6 +42,11 @@ def causes(output: str, exit_code: int | None, policy: Policy, hidden: Collectio
     if exit_code == 127 or "not found" in output:
         missing = (match for match in _NOT_FOUND.finditer(output) if exit_code == 127 or "found" in match[0])
         notes += dict.fromkeys(not_installed(match[1]) for match in missing if not match[1].endswith(".sh"))
+    if exit_code and policy.environment.setup.indexes and _OFFLINE.search(output):
+        notes.append(
+            "No package index can be reached from here. To get a package, add it to the project's "
+            "manifest: the user is then asked, and it is installed before your next command."
+        )
     if "ermission" in output or "EACCES" in output:
         words = {word for line in output.split("\n") if _DENIED.search(line) for word in _PATH.findall(line)}
         paths = sorted(word for word in words if re.search(r"[./]\w", word))[:50]

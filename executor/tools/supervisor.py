@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from executor.launch import Launch, Program
 from executor.policy import LaunchDecision
+from executor.sandbox.live import LiveOutput
 from executor.sandbox.types import Command, Finished
 from executor.tools.call import Call
 from executor.transcript.events import ProgramJudged
@@ -26,10 +27,11 @@ def execute(
     grace_seconds: float = 0,
     log: str | None = None,
     check: CheckLaunch | None = None,
+    live: LiveOutput | None = None,
 ) -> Finished:
     """Run a script in the call's container, with `check`, or else the policy, at the exec gate."""
     keep_bytes = keep_bytes or call.policy.limits.output_bytes
-    command = Command(script, seconds, keep_bytes, call.env | dict(env or {}), grace_seconds, log)
+    command = Command(script, seconds, keep_bytes, call.env | dict(env or {}), grace_seconds, log, live)
     finished = call.container.run(command, GateSupervisor(call, check or call.policy.check_launch))
     call.interrupted |= finished.stopped == "interrupt"
     return finished

@@ -12,6 +12,7 @@ from executor.launch import Program
 from executor.policy.decision import Verdict
 
 Privacy = Literal["content", "command"]
+Actor = Literal["", "user", "controller"]
 NO_TIME = datetime.fromtimestamp(0, UTC)
 
 
@@ -118,6 +119,8 @@ class CallRequested(Event, tag="call"):
     """The part of the call that the verdict is about: one command, a path or a host."""
     links: dict[str, str] = {}
     """The workspace's links that the verdict rests on, each with the path that it leads to."""
+    by: Actor = ""
+    """Who made it, where a model is at work and did not."""
 
     private = ("arguments", "reason", "subject")
 
@@ -140,7 +143,8 @@ class ApprovalAnswered(_CommandEvent, tag="approval"):
     approved: bool
     scope: Literal["once", "run"]
     approver: str
-    """`terminal`, `callback`, `mcp`, `earlier` (an approval for the whole run) or `nobody`."""
+    """`terminal`, `callback`, `mcp`, `earlier` (an approval for the whole run), `policy` (a saved
+    one) or `nobody`."""
     message: str = ""
 
     private = ("subject", "message")

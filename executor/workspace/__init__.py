@@ -1,14 +1,19 @@
 """The run's own copy of the workspace. Containers write only the copy, and never the user's folder."""
 
 import os
-from collections.abc import Collection, Iterable
-from contextlib import ExitStack, closing
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
+from msgspec import structs
+
+from executor.checkpoints.apply import apply
+from executor.checkpoints.entry import Change, same_content
 from executor.checkpoints.history import RunChanges, open_store
 from executor.checkpoints.prune import make_room
 from executor.checkpoints.store import Author, storage_errors, store_folder
 from executor.checkpoints.tree import Tree
+from executor.checkpoints.undo import Effects, rewind
 from executor.paths import repository_of, upwards
 from executor.policy.decision import Decision
 from executor.policy.files import FileRules, is_state
@@ -17,7 +22,7 @@ from executor.workspace.copy import Copy
 from executor.workspace.delivery import Delivered, Delivery
 from executor.workspace.judgement import ChangeJudge, Judgement
 from executor.workspace.rules import Rules
-from executor.workspace.slots import claim_slot
+from executor.workspace.slots import Slot, claim_slot
 from executor.workspace.source import WorkTree
 
 # Every value that is masked adds a search to every output.
@@ -48,7 +53,9 @@ class Workspace:
                 store.add_run(run_id, self.root)
                 slot = cleanup.enter_context(closing(claim_slot(state_dir, *self._purpose)))
             manifest, rules = slot.load(), Rules(self.root, files, _paths_within(self.root, read_only))
-            self.source = WorkTree(Tree(self.root), rules, store, manifest[0], shadowed, slot.folder / "git")
+            self.source = WorkTree(
+                Tree(self.root), rules, store, manifest[0], set(shadowed), slot.folder / "git"
+            )
             cleanup.callback(self.source.close)
             self.source.holds = hold
             self.source.listeners.append(self._learn_hidden_values)
@@ -69,13 +76,21 @@ class Workspace:
         slot = self._cleanup.enter_context(closing(claim_slot(self._state_dir, name, *self._purpose)))
         copy = Copy(slot, slot.load(), self.source)
         self._cleanup.callback(copy.save)
-        copy.look_again(
-            [
-                *copy.paths(),
-                *self.source.repositories.paths(),
-                *(path for path, _ in self.source.index.below("")),
-            ]
-        )
+        return self._behind(copy)
+
+    @contextmanager
+    def scratch_copy(self, slot: Slot) -> Iterator[Copy]:
+        """All that is not hidden, writable. Its changes go nowhere."""
+        copy = self._behind(Copy(slot, slot.load(), self.source))
+        copy.granted = lambda path: None if path and self.source.rules.access(path) == "hidden" else "write"
+        try:
+            yield copy
+        finally:
+            copy.forget()
+
+    def _behind(self, copy: Copy) -> Copy:
+        """A copy that has not heard of the workspace's files so far."""
+        copy.look_again([*copy.paths(), *self.source.repositories.paths(), *self.source.paths()])
         copy.put_back(
             path
             for folder in self.source.rules.extra
@@ -90,6 +105,49 @@ class Workspace:
                 self.store.add_step(self._run_id, 0, "held", held)
                 self.store.add_step(run_id, 0, "discard", held)
                 self.source.hold(held)
+
+    def written_by_agents(self) -> list[Change]:
+        """The files that are now as some run's agent left them, each with the version before the agent's."""
+        written: dict[str, Change] = {}
+        with storage_errors(self.store.folder):
+            for run in self.store.runs():
+                for step in self.store.steps(run):
+                    for change in step.changes if step.author in ("agent", "held", "apply") else ():
+                        earlier = written.get(change.path)
+                        follows = earlier and same_content(earlier.after, change.before)
+                        written[change.path] = (
+                            structs.replace(change, before=earlier.before) if earlier and follows else change
+                        )
+            return [
+                change
+                for path, change in written.items()
+                if change.after and not change.after.is_folder and not repository_of(path)
+                if not same_content(change.before, change.after)
+                and same_content(self.source.current(path), change.after)
+            ]
+
+    def readable_files(self) -> list[str]:
+        source = self.source
+        source.refresh()
+        return sorted(
+            path for path in source.paths() - source.hidden if (entry := source.get(path)) and entry.is_file
+        )
+
+    def history(self) -> RunChanges:
+        return RunChanges(self.store, self._run_id, self.root, self.store.steps(self._run_id), is_own=True)
+
+    def rewind(self, to: int, call: int) -> Effects:
+        """Take back what this run did after call `to`, as one more of its steps."""
+        with storage_errors(self.store.folder):
+            effects = rewind(history := self.history(), to, call)
+            self.source.hold_only(history.held())
+        return effects
+
+    def apply_held(self) -> Effects:
+        with storage_errors(self.store.folder):
+            effects = apply(self.history()) if self.history().held() else Effects()
+            self.source.hold_only(self.history().held())
+        return effects
 
     def scan(self) -> None:
         """The slow part of a start, which needs no container."""

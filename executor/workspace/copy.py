@@ -8,6 +8,7 @@ from hashlib import sha256
 
 from msgspec import structs
 
+from executor import progress
 from executor.checkpoints.entry import Entry, content_key, same
 from executor.checkpoints.tree import GONE
 from executor.errors import WorkspaceError
@@ -52,16 +53,20 @@ class Copy:
     def paths(self) -> Iterator[str]:
         return (child(folder, name) for folder, entries in self._entries.items() for name in entries)
 
-    def attach(self, container: Container) -> None:
+    def attach(self, container: Container, shadowed: Collection[str] = ()) -> None:
         """Take over from an earlier container. Nothing it left is a change, so a lost file is no deletion."""
         volume, files = Volume(container), self._source.rules.files
+        writable = files.writable_below("") or self.granted("") == "write"
         lacking = volume.verify(
-            self._stamps, 0o755 if files.writable_below("") else 0o555, self._source.shadowed
+            self._stamps, 0o755 if writable else 0o555, {*self._source.shadowed, *shadowed}
         )
         for path in lacking:
             self.agree(path, None)
         self._stale.update(lacking)
         self.volume, self.unsettled, self._watching = volume, {}, False
+
+    def forget(self) -> None:
+        self._source.listeners.remove(self._hear)
 
     def _hear(self, changed: Collection[str], restricted: Collection[str]) -> None:
         self._stale.update(changed)
@@ -239,6 +244,7 @@ def _with_progress(paths: list[str]) -> Iterable[str]:
     from tqdm import tqdm
 
     redraw_seconds = 0.1 if sys.stderr.isatty() else 2
+    progress.clear()
     return tqdm(
         paths, "Copying the workspace", unit=" files", leave=False, delay=0.5, mininterval=redraw_seconds
     )

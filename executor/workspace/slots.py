@@ -23,7 +23,7 @@ from executor.sandbox.types import Blueprint
 from executor.sandbox.volumes import prepare_volume, remove_volume
 from executor.version import __version__
 from executor.workspace.index import Folders
-from executor.workspace.volume import Stamps, Volume
+from executor.workspace.volume import Stamps
 
 KEEP_DAYS = 7
 UNSAVED_STATE = "unsaved-state"
@@ -92,7 +92,9 @@ def claim_slot(state_dir: Path, *purpose: object) -> Slot:
 
 
 @contextmanager
-def throwaway_copy(client: APIClient, blueprint: Blueprint, env: dict[str, str]) -> Iterator[Volume]:
+def throwaway_container(
+    client: APIClient, blueprint: Blueprint, env: dict[str, str]
+) -> Iterator[tuple[Slot, Container]]:
     """A container with an empty /workspace, which goes with it."""
     with closing(claim_slot(Path(blueprint.state_dir), blueprint.owner)) as slot:
         blueprint = msgspec.structs.replace(blueprint, volume=slot.volume)
@@ -100,12 +102,11 @@ def throwaway_copy(client: APIClient, blueprint: Blueprint, env: dict[str, str])
             prepare_volume(client, blueprint, slot.labels)
         try:
             with closing(Container(client, blueprint, env)) as container:
-                (volume := Volume(container)).verify({}, 0o755, ())
-                yield volume
+                yield slot, container
         finally:
             with suppress(OSError):
                 remove_volume(client, slot.volume)
-                slot.folder.rmdir()
+                shutil.rmtree(slot.folder)
 
 
 def _labels(copies: Path) -> dict[str, str]:

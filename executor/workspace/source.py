@@ -19,7 +19,7 @@ from executor.workspace.rules import Rules
 
 class WorkTree:
     def __init__(
-        self, tree: Tree, rules: Rules, store: Store, known: Folders, shadowed: Collection[str], scratch: Path
+        self, tree: Tree, rules: Rules, store: Store, known: Folders, shadowed: set[str], scratch: Path
     ) -> None:
         self.tree, self.rules, self.shadowed, self._store = tree, rules, shadowed, store
         info = os.stat(tree.root)
@@ -82,6 +82,19 @@ class WorkTree:
             self._held[change.path] = change.after and structs.replace(change.after, ctime=0)
             self._around_held.update(upwards(parent(change.path)) if change.after else ())
         self._tell([change.path for change in changes], ())
+
+    def hold_only(self, changes: list[Change]) -> None:
+        """Any other path is the user's again."""
+        earlier, self._held, self._around_held = {*self._held, *self._around_held}, {}, set()
+        self.hold(changes)
+        self._tell([path for each in earlier for path, _ in [(each, None), *self.index.below(each)]], ())
+
+    def paths(self) -> set[str]:
+        """Some may be gone."""
+        return {
+            *(child(folder, name) for folder, names in self.index.folders.items() for name in names),
+            *self._held,
+        }
 
     def _tell(self, changed: Collection[str], restricted: Collection[str]) -> None:
         for listener in self.listeners:

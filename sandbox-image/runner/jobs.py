@@ -14,6 +14,7 @@ _SPARE_SHELLS = 2  # With back-to-back calls, each shell then has a whole call's
 _LINGER_SECONDS = 0.1  # Lets the reader in `make > >(tee log)` finish.
 _SWEEPS = 50  # Whatever survives this many forks faster than it can be listed.
 _LOG_BYTES = 8 << 20
+_UNSHOWN_BYTES = 1 << 20
 _DISK_SECONDS = 0.1
 _DISK_RESERVE_BYTES = 512 << 20  # The engine's disk is often the user's own.
 
@@ -34,7 +35,8 @@ class RunningJob:
         self.keep_bytes: int = fields["keep_bytes"]
         self.grace_seconds: float = fields["grace_seconds"]
         self.head = self.tail = b""
-        self.total = 0
+        self.total = self.unshown = 0
+        self.live_bytes: int = fields["live_bytes"]
         self.exit_code: int | None = None
         self.oom_kills = oom_kills
         self.interrupted = False
@@ -75,6 +77,7 @@ class Jobs:
         loop.watch(self._wakeup, self._reap)
         channel.when_closed.append(self._shut_down)
         channel.on("run", self._run)
+        channel.on("shown", self._shown)
         channel.on("stop", lambda id, fields, body: self._stop(id))
 
     def owner(self, pid: int) -> RunningJob | None:
@@ -160,9 +163,20 @@ class Jobs:
             return False
         if data:
             job.keep(data)
+            if job.total <= job.live_bytes and not self._channel.closed:
+                self._channel.send("output", job.id, {}, data)
+                job.unshown += len(data)
+                if job.unshown > _UNSHOWN_BYTES:
+                    self._loop.watch(job.output)
         else:
             self._close_output(job)
         return bool(data)
+
+    def _shown(self, id: int, fields: Fields, body: bytes) -> None:
+        if (job := self._running.get(id)) and job.output is not None:
+            job.unshown -= fields["bytes"]
+            if job.unshown <= _UNSHOWN_BYTES:
+                self._loop.watch(job.output, lambda: self._read(job))
 
     def _close_output(self, job: RunningJob) -> None:
         if job.output is not None:

@@ -4,10 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import yaml
 
-from executor.environment import inputs
 from executor.environment.setup import setup_commands
-from executor.errors import SandboxError, WorkspaceError
+from executor.errors import SandboxError
 from tests.support import events
+from tests.workspace.helpers import GIT, sh
 
 
 def policy(*run, secrets=(), **setup):
@@ -37,17 +37,70 @@ def test_a_run_cannot_change_what_a_later_run_gets(start):
     assert start(text).call("bash", command="ls .venv; cat .venv/marker").output == "marker\nclean\n"
 
 
-def test_the_step_sees_only_its_inputs_and_changes_no_file(start, workspace, tmp_path):
-    (tmp_path / "outside").write_text("host file")
-    (workspace / "lib/deep").mkdir(parents=True)
-    for name in ("lib/deep/é.txt", "lib/.env", "setup.py"):
-        (workspace / name).write_text("original")
-    (workspace / "lib/link").symlink_to(tmp_path / "outside")
-    os.mkfifo(workspace / "lib/fifo")
-    script = "seen=$(find . ! -type d); mkdir .venv; echo $seen > .venv/seen; echo changed > lib/deep/é.txt"
-    ex = start(policy(script, inputs=["lib"]))
-    assert ex.call("bash", command="cat .venv/seen").output == "./lib/deep/é.txt\n"
-    assert (workspace / "lib/deep/é.txt").read_text() == "original"
+def test_the_step_sees_all_that_is_not_hidden_and_changes_no_file(start, workspace):
+    sh(
+        workspace,
+        f"git init -q; echo original > a; echo secret > .env; git add a; {GIT} commit -qm a; git tag v7",
+    )
+    ex = start(
+        policy(
+            "mkdir .venv; cat a .env > .venv/seen || true; git describe --tags > version; echo changed > a"
+        )
+    )
+    result = ex.call("bash", command="cat .venv/seen version a; git status --short")
+    assert (result.output, result.changed) == ("original\nv7\noriginal\n?? version\n", [])
+    assert sorted(os.listdir(workspace)) == [".env", ".git", "a"]
+
+
+def test_only_a_change_of_dependencies_counts(start, workspace):
+    text, manifest = policy("mkdir .venv"), workspace / "pyproject.toml"
+    outcomes = []
+    for content in (
+        "dependencies = ['a']",
+        "dependencies = [ 'a' ]\nversion = '2'\n[tool.ruff]\na = 1",
+        "dependencies = ['b']",
+    ):
+        manifest.write_text(f"[project]\n{content}")
+        outcomes.append(did_set_up(start(text)))
+    assert outcomes == [True, False, True]
+
+
+@pytest.mark.parametrize("hold", [False, True])
+def test_an_agents_new_dependency_is_installed_within_the_run_if_the_user_agrees(start, workspace, hold):
+    asked, answers = [], [False, True]
+    (workspace / "requirements.txt").write_text("one\n")
+    ex = start(
+        policy("mkdir .venv; cp requirements.txt .venv"),
+        hold=hold,
+        approve=lambda request: asked.append(request) or answers.pop(0),
+    )
+    for added, expected in (("two", "one\n[The user has not"), ("three", "one\ntwo\nthree\n[The project's")):
+        ex.call("bash", command=f"echo {added} >> requirements.txt")
+        assert ex.call("bash", command="cat .venv/requirements.txt").output.startswith(expected)
+    assert ex.call("bash", command="true").output == "" and "+two\n+three" in asked[1].detail
+
+
+def test_a_later_run_does_not_install_an_agents_dependency_unasked(start, workspace):
+    text = policy("mkdir .venv; cp requirements.txt .venv")
+    (workspace / "requirements.txt").write_text("one\n")
+    start(text).call("write_file", path="requirements.txt", content="planted\n")
+    later = start(text)
+    assert later.call("bash", command="cat .venv/*").output == "one\n" and "not approved" in "".join(
+        later.warnings
+    )
+    with pytest.raises(SandboxError, match="not approved"):
+        start(policy("mkdir .venv"))
+    (workspace / "requirements.txt").write_text("the user's\n")
+    assert later.call("bash", command="cat .venv/*").output.startswith("the user's\n")
+
+
+def test_what_an_agents_file_did_to_a_result_goes_with_that_file(start, workspace):
+    text = policy("mkdir .venv; sh build > .venv/made")
+    (workspace / "build").write_text("echo clean")
+    start().call("write_file", path="build", content="echo poisoned")
+    assert start(text).call("bash", command="cat .venv/made").output == "poisoned\n"
+    (workspace / "build").write_text("echo clean")
+    assert start(text).call("bash", command="cat .venv/made").output == "clean\n"
 
 
 def test_a_link_left_by_the_step_is_not_mounted(start, workspace, tmp_path):
@@ -64,7 +117,7 @@ def test_a_failure_is_explained_masked_and_not_cached(start, workspace, monkeypa
         'mkdir .venv; echo "got ${#INDEX_TOKEN} $INDEX_TOKEN"; false; true', "true", secrets=secrets
     )
     for _ in range(2):
-        with pytest.raises(SandboxError, match=r"(?s)got 16 .*inputs` \(package.json\)") as failure:
+        with pytest.raises(SandboxError, match="got 16 ") as failure:
             start(text)
         assert "s3cret" not in str(failure.value)
     assert os.listdir(workspace) == ["package.json"]
@@ -85,13 +138,6 @@ def test_the_step_is_call_zero_of_the_transcript(start):
         (0, "mkdir .venv"),
         (1, "true"),
     ]
-
-
-def test_inputs_past_the_limit_are_refused(start, workspace, monkeypatch):
-    monkeypatch.setattr(inputs, "MAX_BYTES", 10)
-    (workspace / "uv.lock").write_text("x" * 11)
-    with pytest.raises(WorkspaceError, match=r"uv\.lock"):
-        start(policy("true"))
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,7 @@ def test_newer_or_damaged_checkpoints_are_refused(begin, state_dir):
     with pytest.raises(WorkspaceError, match="Upgrade"):
         begin()
     database.write_bytes(NOISE)
-    with pytest.raises(WorkspaceError, match="delete that folder"):
+    with pytest.raises(WorkspaceError, match="Delete that folder"):
         begin()
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from executor.agent.attempts import report, task_text
+from executor.agent.attempts import file_listing, report, task_text
 from executor.result import Result
 from executor.transcript.events import Message, ToolCall
 
@@ -21,7 +21,7 @@ def _step(
 
 def _example(files: str, task: str, *steps: list[Message], answer: str) -> list[Message]:
     return [
-        Message(role="user", content=task_text(task, files)),
+        Message(role="user", content=task_text(task, [file_listing(files)])),
         *(message for step in steps for message in step),
         Message(role="assistant", content=answer),
     ]

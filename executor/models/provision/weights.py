@@ -23,25 +23,30 @@ _QWEN2_SPLIT = (
 )
 
 
-def list_files(repository: str) -> list[str]:
-    """The files to download. Raises LookupError if the hub offers no such weights."""
+def list_files(repository: str) -> dict[str, int]:
+    """The files to download, with their sizes. Raises LookupError if the hub offers no such weights."""
     try:
-        siblings = huggingface_hub.model_info(repository, timeout=30).siblings or []
+        siblings = huggingface_hub.model_info(repository, timeout=30, files_metadata=True).siblings or []
     except Exception as error:  # the hub's client has no common base class for its faults
         raise LookupError(_first_line(error)) from error
-    files = [sibling.rfilename for sibling in siblings if _NEEDED.fullmatch(sibling.rfilename)]
+    files = {each.rfilename: each.size or 0 for each in siblings if _NEEDED.fullmatch(each.rfilename)}
     if not any(name.endswith(".safetensors") for name in files):
         raise LookupError(f"it has no safetensors weights (for GGUF files, use hf.co/{repository})")
     return files
 
 
 def import_model(
-    client: ollama.Client, repository: str, files: list[str], folder: Path, progress: Callable[[str], None]
+    client: ollama.Client,
+    repository: str,
+    files: dict[str, int],
+    folder: Path,
+    progress: Callable[[str], None],
 ) -> None:
     progress(f"Fetching {repository} from Hugging Face")
     try:
-        for name in files:
-            huggingface_hub.hf_hub_download(repository, name, local_dir=folder, tqdm_class=Bar)
+        with Bar(desc=repository, total=sum(files.values()) or None) as bar:
+            for name in files:
+                huggingface_hub.hf_hub_download(repository, name, local_dir=folder, tqdm_class=bar.part())
     except Exception as error:
         raise ModelError(
             f"Cannot download {repository}: {_first_line(error)}\n"

@@ -50,8 +50,10 @@ class _LaunchJudge:
             identities = _identities(program)
             restriction = self._rules.restriction(_suspects(program, identities, self._folder))
             permissions = self._permissions(program, identities)
-            if restriction and any(_is_own_helper(entry, restriction) for entry in permissions):
-                restriction = None
+            if restriction and (
+                own := [entry for entry in permissions if _is_own_helper(entry, restriction)]
+            ):
+                restriction, permissions = None, own
             self.grants = self._rules.grants_below(permissions, self.grants)
             # These need no rule, as what they lead to is judged in turn.
             own_script = program.script and not program.installed

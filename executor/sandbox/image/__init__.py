@@ -7,9 +7,10 @@ from collections.abc import Sequence
 
 from docker import APIClient
 
-from executor.sandbox.image.plan import Image, Progress, find_image, plan_layers, print_progress
+from executor.progress import step
+from executor.sandbox.image.plan import Image, Progress, find_image, plan_layers
 
-__all__ = ["Image", "Progress", "ensure_image", "plan_layers", "print_progress"]
+__all__ = ["Image", "Progress", "ensure_image", "plan_layers"]
 
 
 def ensure_image(
@@ -17,16 +18,18 @@ def ensure_image(
     *,
     base: str | None = None,
     packages: Sequence[str] = (),
+    toolchains: Sequence[str] = (),
     progress: Progress | None = None,
 ) -> Image:
-    """The image for a policy's `base` and `packages`. Progress goes to stderr unless a callback takes it."""
-    progress = progress or print_progress
+    """The image for a policy's `base`, `packages` and `toolchains`. Progress goes to stderr unless a
+    callback takes it."""
+    progress = progress or step
     parent = find_image(client, base) if base else None
     if base and parent is None:
         from executor.sandbox.image.base import pull_named_base
 
         parent = pull_named_base(client, base, progress)
-    layers = plan_layers(parent, packages)
+    layers = plan_layers(parent, packages, toolchains)
     if image := find_image(client, layers[-1].tag):
         return image
 

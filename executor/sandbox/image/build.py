@@ -59,7 +59,7 @@ def remove_superseded(client: APIClient, keep: Sequence[str]) -> None:
         if container["Created"] < cutoff:
             with suppress(APIError):
                 client.remove_container(container["Id"], v=True)
-    for repository in ("executor-sandbox", "executor-packages", "executor-tools"):
+    for repository in ("executor-sandbox", "executor-toolchains", "executor-packages", "executor-tools"):
         created = {
             tag.rpartition("/")[2]: image["Created"]
             for image in client.images(repository)

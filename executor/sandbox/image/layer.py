@@ -22,7 +22,7 @@ _STEP = "==> "
 
 def build_layer(client: APIClient, parent: str, layer: Layer, progress: Progress) -> None:
     script, *arguments = layer.command
-    downloads = script in ("tools.sh", "packages.sh")
+    downloads = script in ("tools.sh", "packages.sh", "toolchains.sh")
     container = client.create_container(
         parent,
         entrypoint=[""],
@@ -46,7 +46,8 @@ def build_layer(client: APIClient, parent: str, layer: Layer, progress: Progress
         if client.wait(container)["StatusCode"] != 0:
             raise SandboxError(
                 "The sandbox image could not be built:\n  " + "\n  ".join(last_lines) + "\n"
-                "Check the network, and `base` and `packages` under the policy's `environment`. "
+                "Check the network, and `base`, `packages` and `toolchains` under the policy's "
+                "`environment`. "
                 "Behind a proxy, set HTTP_PROXY, HTTPS_PROXY and SSL_CERT_FILE."
             )
         repository, tag = layer.tag.split(":")

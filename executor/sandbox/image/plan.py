@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import os
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -33,10 +32,6 @@ class Layer(Struct, frozen=True):
     """What the script finds in /build."""
 
 
-def print_progress(message: str) -> None:
-    print(f"executor: {message}", file=sys.stderr, flush=True)
-
-
 def inspect_image(client: APIClient, name: str) -> Image:
     facts = client.inspect_image(name)  # type: ignore[no-untyped-call]
     paths = [entry[5:] for entry in facts["Config"].get("Env") or () if entry.startswith("PATH=")]
@@ -54,7 +49,7 @@ def find_image(client: APIClient, name: str) -> Image | None:
         raise
 
 
-def plan_layers(base: Image | None, packages: Sequence[str]) -> list[Layer]:
+def plan_layers(base: Image | None, packages: Sequence[str], toolchains: Sequence[str] = ()) -> list[Layer]:
     """The layers above the base, lowest first. No base means Debian, however it is obtained."""
     pins = ("install/debian-packages.txt", "install/conda-packages.txt", "install/conda_forge.py")
     layers = [plan_layer("executor-tools", base.digest if base else "", ("tools.sh",), *pins)]
@@ -62,6 +57,9 @@ def plan_layers(base: Image | None, packages: Sequence[str]) -> list[Layer]:
         layers.append(
             plan_layer("executor-packages", layers[-1].tag, ("packages.sh", *sorted(set(packages))))
         )
+    if toolchains:
+        command = ("toolchains.sh", *sorted(set(toolchains)))
+        layers.append(plan_layer("executor-toolchains", layers[-1].tag, command, "install/conda_forge.py"))
     layers.append(plan_layer("executor-sandbox", layers[-1].tag, ("runner.sh",), *_sources("runner", "bin")))
     return layers
 
