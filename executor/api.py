@@ -109,13 +109,16 @@ class Executor:
             raise KeyboardInterrupt
         return result
 
-    def run(self, task: str) -> RunResult:
-        """Have the model do a task. A later task goes on with the same conversation."""
+    def run(self, task: str, check: str | None = None) -> RunResult:
+        """Have the model do a task. A later task goes on with the same conversation.
+
+        `check` is a command that has to pass; changes are held until it does.
+        """
         from executor.agent import open_agent
 
         cleanup = self._require_open()
         self._agent = self._agent or cleanup.enter_context(open_agent(self.door, self.settings))
-        return self._agent.run(task)
+        return self._agent.run(task, check)
 
     def __enter__(self) -> Executor:
         if self._cleanup:
@@ -178,7 +181,7 @@ class Executor:
             self.hold,
         )
         cleanup.callback(workspace.close)
-        if self.hold and self._resumes:
+        if self._resumes:
             workspace.take_over(self._resumes)
         dependencies = None
         if policy.environment.setup.run:

@@ -37,5 +37,9 @@ class ModelError(ExecutorError):
     """The model or its server is not usable."""
 
 
+class CheckError(ExecutorError):
+    """A task's check cannot run at all."""
+
+
 class Terminated(SystemExit):
     """SIGTERM or SIGHUP: the running command is stopped as by Ctrl-C, and then the run ends."""

@@ -32,6 +32,9 @@ class Settings(BaseSettings):
     tool_calls: Literal["auto", "native", "prompted", "guided", "none"] = "auto"
     stall_seconds: float = Field(600, gt=0)
     context_tokens: int = Field(16384, ge=1024)
+    think: bool | None = None
+    thinking_tokens: int = Field(1024, gt=0)
+    attempts: int = Field(30, gt=0)
     max_steps: int = Field(50, gt=0)
     max_tokens: int = Field(200_000, gt=0)
     max_seconds: float = Field(3600, gt=0)
@@ -68,4 +71,6 @@ def load_settings(**flags: Any) -> Settings:
             f"Bad setting ({faults}). Correct the flag, the EXECUTOR_* variable or {config_file()}."
         ) from error
     except (OSError, ValueError) as error:
-        raise ExecutorError(f"Cannot read {config_file()}: {error}. Save it as UTF-8 TOML.") from error
+        raise ExecutorError(
+            f"Cannot read {config_file()}: {error}. Correct it, and save it as UTF-8 TOML."
+        ) from error

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 BUILT_IN_NAMES = (
     *("bash", "read_file", "write_file", "edit_file", "list_files", "rename_file", "make_temp_dir"),
-    *("terraform", "http_get", "ask_user"),
+    *("replace_function", "search", "terraform", "http_get", "ask_user"),
 )
 
 

@@ -1,10 +1,13 @@
 """Takes the calls of one task to the door, and words their results for the model."""
 
+import itertools
 from collections.abc import Collection, Iterator, Sequence
 
 from executor.agent.arguments import coerce, substitute
 from executor.agent.attempts import Attempt, report, same_as_before
 from executor.agent.dialects.native import Dialect
+from executor.agent.line_numbers import numbered, without_numbers
+from executor.agent.outcome import Stop
 from executor.agent.recovery import copied_calls
 from executor.agent.shapes import Planned
 from executor.session.door import Door
@@ -12,7 +15,8 @@ from executor.text import CUT_MARK
 from executor.tools.base import ToolError
 from executor.transcript.events import ToolCall
 
-_READING_TOOLS = ("read_file", "list_files")
+READING_TOOLS = ("read_file", "list_files", "search")
+_MOST_REPEATS = 5
 _REPEATED = "\nYou made this same call before, with the same result. Do something else, or answer."
 
 
@@ -31,7 +35,7 @@ class Caller:
         """`unknown` holds the calls that an earlier run started and never saw end."""
         self._door = door
         self._dialect = dialect
-        self._unknown = [call for call in unknown if call.name not in _READING_TOOLS]
+        self._unknown = [call for call in unknown if call.name not in READING_TOOLS]
         self.attempts = list(earlier)
 
     def run(
@@ -55,7 +59,7 @@ class Caller:
                 result = attempt.result
                 interrupted = result.interrupted
                 output = result.output if result.ok and not result.truncated else None
-                text = report(result)
+                text = report(numbered(attempt))
                 if attempt.repeated:
                     text += _REPEATED
             if planned.output:
@@ -68,12 +72,19 @@ class Caller:
 
     def _attempt(self, asked: ToolCall, named: dict[str, str | None], in_view: list[str]) -> Attempt:
         spec = self._dialect.specs.get(asked.name)
-        call = ToolCall(asked.name, coerce(substitute(asked, named), spec.parameters if spec else {}))
+        call = ToolCall(
+            asked.name, coerce(without_numbers(substitute(asked, named)), spec.parameters if spec else {})
+        )
         if any(_alike(call, unknown) for unknown in self._unknown):
             raise ToolError("Not run: this call was cut short before, and may have taken effect. Check.")
         if any(CUT_MARK.search(str(value)) for value in call.arguments.values()):
             raise ToolError("Not run: it holds a shortened text, so the part left out would be lost.")
         before = same_as_before(call, self.attempts)
+        repeats = len(list(itertools.takewhile(lambda each: each.repeated, reversed(self.attempts))))
+        if before and repeats >= _MOST_REPEATS:
+            raise Stop(
+                "stuck", "The model keeps making calls that it has made before, with the same results."
+            )
         # After another call, the same question may have a new answer.
         if (
             before

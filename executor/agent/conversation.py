@@ -4,6 +4,7 @@ Nothing is rewritten until the context is full; then half of it is freed at once
 each prompt extends the last one, so the server's prompt cache stays warm.
 """
 
+import copy
 import json
 import re
 from collections.abc import Callable
@@ -88,10 +89,20 @@ class Conversation:
         return [*(each.content for each in earlier if each.role != "assistant"), *map(str, arguments)]
 
     def add(self, message: Message, sets_task: bool = False) -> None:
-        if sets_task:
+        if message.role == "user":
             self._answer_open_calls()
+        if sets_task:
             self._tasks.append(message)
         self._messages.append(message)
+
+    def back_to_task(self) -> None:
+        at = next(index for index, message in enumerate(self._messages) if message is self._tasks[-1])
+        del self._messages[at + 1 :]
+
+    def with_more(self, messages: list[Message]) -> "Conversation":
+        longer = copy.copy(self)
+        longer._messages, longer._dropped = [*self._messages, *messages], list(self._dropped)
+        return longer
 
     def measured(self, prompt_tokens: int) -> None:
         """Learn from the server's count of a prompt. Some leave cached tokens out, so never go lower."""

@@ -6,7 +6,7 @@ from executor.agent.attempts import Attempt, report
 from executor.result import Result
 from executor.transcript import events as e
 
-UNDO, CLEAR = "/undo", "/clear"
+UNDO, CLEAR, AFRESH = "/undo", "/clear", "/afresh"
 _UNKNOWN = (
     "The run was cut off during this call, so its outcome is unknown. Check what it did; do not repeat it."
 )
@@ -40,7 +40,7 @@ class History:
                 self.unfinished, self._task_is_next, self._unanswered = event.task, True, []
             case e.TaskEnded(status="completed"):
                 self.unfinished = ""
-            case e.Message(role="user" | "assistant" | "tool"):
+            case e.Message(role="user" | "assistant" | "tool", aside=False):
                 if (
                     event.role == "user"
                     and not self._task_is_next
@@ -58,6 +58,9 @@ class History:
                 ):
                     del self.messages[tasks[-1] if event.tool == UNDO else 0 :]
                     self.unfinished, self.attempts = "", []
+                elif event.tool == AFRESH and tasks:
+                    del self.messages[tasks[-1] + 1 :]
+                    self.attempts = []
             case e.CallRequested(verdict="allow" | "ask"):
                 self._running[event.call] = event
                 if event.parent is None:

@@ -4,7 +4,16 @@ from typing import Literal
 
 from msgspec import Struct
 
-Status = Literal["completed", "max_steps", "max_tokens", "max_seconds", "stuck", "model_error", "interrupted"]
+Status = Literal[
+    "completed",
+    "check_failed",
+    "max_steps",
+    "max_tokens",
+    "max_seconds",
+    "stuck",
+    "model_error",
+    "interrupted",
+]
 
 
 class RunResult(Struct, kw_only=True):
@@ -19,6 +28,13 @@ class RunResult(Struct, kw_only=True):
     reply_tokens: int = 0
     seconds: float = 0
     changed: list[str] = []
+    held: bool = False
+    """The changes wait for `executor apply`."""
+    verified: str = ""
+    """The check that passed."""
+    claimed: bool = False
+    """The answer says that something was changed."""
+    attempts: int = 1
 
 
 class Stop(Exception):

@@ -29,6 +29,15 @@ _NOT_A_STEP = re.compile(
 _CONDITION = _phrases(
     r"if|once you|unless|when you|whenever|should you|let me know|tell me|and I'll|and I will"
 )
+_DONE = (
+    "fixed|changed|updated|added|created|removed|deleted|renamed|moved|replaced|corrected|modified|edited"
+    "|implemented|written|wrote|copied|appended|refactored|patched|saved"
+)
+_CHANGED = _phrases(
+    rf"(?:(?:I|we)(?:'ve| have)?|(?:has|have) been|(?:is|are) now|(?:bug|issue|tests?|it) "
+    rf"(?:is|are)|^(?=\w+ ))(?: now| also| just| successfully)* ?(?:{_DONE})"
+)
+_NEGATED = _phrases(r"not|\w+n't|no|nothing|never|if|earlier|already|before")
 _EXAMPLE = _phrases(r"(an|for|this) example|examples?(?=:)|e\.g\.|for instance")
 _SUPPOSING = _phrases(
     r"example|such as|like (this|so)|looks? like|would|could(?! not)|you "
@@ -80,3 +89,7 @@ def _is_promise(sentence: str) -> bool:
     return any(
         not _NOT_A_STEP.fullmatch((match["verb"] or "").lower()) for match in _FUTURE.finditer(sentence)
     )
+
+
+def claims_a_change(answer: str) -> bool:
+    return any(_CHANGED.search(each) and not _NEGATED.search(each) for each in _sentences(answer))

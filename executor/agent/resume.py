@@ -19,6 +19,10 @@ class StoppedRun(Struct):
     events: list[Event]
     """Its events, after those of the runs that it resumed."""
 
+    @property
+    def check(self) -> str:
+        return [event.check for event in self.events if isinstance(event, TaskStarted)][-1]
+
     def unfinished_task(self) -> str:
         if task := History(self.events).unfinished:
             return task

@@ -34,6 +34,13 @@ class RunChanges(Struct):
         ]
         return net(change for step in steps for change in step.changes)
 
+    def since(self, call: int) -> list[Change]:
+        """What the later calls come to, be it held or not."""
+        steps = (
+            step for step in self.steps if step.call > call and step.author in ("agent", "terraform", "held")
+        )
+        return net(change for step in steps for change in step.changes)
+
     def held(self) -> list[Change]:
         """What `apply` has left to do. Undoing an `apply` adds to it again."""
         held: dict[str, Change] = {}

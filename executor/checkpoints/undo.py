@@ -60,14 +60,19 @@ def undo(
         return _Restorer(run, tree, undo_targets(run.steps, to, force), force).restore("undo", dry_run, paths)
 
 
-def rewind(run: RunChanges, to: int, call: int) -> Effects:
+def rewind(run: RunChanges, to: int, call: int, paths: Sequence[str]) -> Effects:
     """An undo within a live run. It counts as the work of `call`, and takes back held changes too."""
     with run.sole_use() as tree:
         later = [step for step in run.steps if step.call > to]
         targets = undo_targets([step for step in later if step.landed], to, force=False)
-        effects = _Restorer(run, tree, targets, force=False).restore("agent", False, (), call)
+        effects = _Restorer(run, tree, targets, force=False).restore("agent", False, paths, call)
         held = net(change for step in later if step.author == "held" for change in step.changes)
-        if back := [Change(each.path, each.after, _as_new(each.before), each.secret) for each in held]:
+        if back := [
+            Change(each.path, each.after, _as_new(each.before), each.secret)
+            for each in held
+            if is_chosen(each.path, paths)
+            or (each.before and any(is_within(path, each.path) for path in paths))
+        ]:
             run.store.add_step(run.run_id, call, "held", back)
         run.steps, effects.made = run.store.steps(run.run_id), effects.made + back
         return effects

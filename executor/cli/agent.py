@@ -31,6 +31,7 @@ EXIT_CODES = {
     "max_seconds": 5,
     "stuck": 6,
     "model_error": 7,
+    "check_failed": 8,
     "interrupted": 130,
 }
 _AGENT_OPTIONS = (
@@ -39,6 +40,8 @@ _AGENT_OPTIONS = (
     click.option("--max-steps", type=int, metavar="N", help="Replies that a task may take.  [default: 50]"),
     click.option("--max-tokens", type=int, metavar="N", help="Tokens it may generate.  [default: 200000]"),
     click.option("--max-seconds", type=float, metavar="N", help="Time that it may take.  [default: 3600]"),
+    click.option("--attempts", type=int, metavar="N", help="Fresh starts at passing a check.  [default: 30]"),
+    click.option("--think/--no-think", default=None, help="Have a model that can think do so, or not."),
     click.option("--context-tokens", type=int, metavar="N", help="The context's size.  [default: 16384]"),
     click.option(
         "--tool-calls",
@@ -50,6 +53,9 @@ _AGENT_OPTIONS = (
         "--openai-url", metavar="URL", help="Use this OpenAI-compatible endpoint instead of Ollama."
     ),
     click.option("--allow-cloud", is_flag=True, default=None, help="Allow a model that runs in a cloud."),
+)
+_check_option = click.option(
+    "--check", metavar="COMMAND", help="The task is done when this passes. Changes are held until then."
 )
 _json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON object, and show the run on stderr."
@@ -67,16 +73,20 @@ def agent_options(command: Callable[..., None]) -> Callable[..., None]:
 @workspace_option
 @hold_option
 @agent_options
+@_check_option
 @_json_option
-def run_command(task: str, workspace: str, hold: bool, as_json: bool, **flags: Any) -> None:
+def run_command(
+    task: str, workspace: str, hold: bool, check: str | None, as_json: bool, **flags: Any
+) -> None:
     """Have a model do one task. A TASK of - is read from stdin.
 
     It exits with 0 when the model has answered; 3, 4 or 5 at the limit on steps, tokens or time; 6 if the
-    model is stuck; 7 if its server fails; 130 after Ctrl-C.
+    model is stuck; 7 if its server fails; 8 if the check still fails; 130 after Ctrl-C.
 
     \b
     Examples:
       executor run "Fix the failing test."
+      executor run --check "make test" "Make the parser accept tabs."
       executor run -p terraform "Apply the Terraform configuration."
       executor run -p read-only --json "Where is the retry logic?" | jq -r .answer
     """
@@ -88,16 +98,17 @@ def run_command(task: str, workspace: str, hold: bool, as_json: bool, **flags: A
         open_run(workspace, flags["policy"], settings, hold, as_json) as (executor, display),
         open_agent(executor.door, settings, display) as agent,
     ):
-        result = agent.run(task)
-    _finish(result, hold, as_json)
+        result = agent.run(task, check)
+    _finish(result, as_json)
 
 
 @click.command("resume")
 @click.argument("run")
 @click.argument("task", required=False)
 @agent_options
+@_check_option
 @_json_option
-def resume_command(run: str, task: str | None, as_json: bool, **flags: Any) -> None:
+def resume_command(run: str, task: str | None, check: str | None, as_json: bool, **flags: Any) -> None:
     """Go on with a stopped or killed run, or give it a further TASK.
 
     This starts a new run with the old one's conversation, workspace, policy, model and held changes. A call
@@ -114,6 +125,7 @@ def resume_command(run: str, task: str | None, as_json: bool, **flags: Any) -> N
     state_dir = settings_from(flags).state_dir
     stopped = find_stopped_run(state_dir, named_runs(state_dir, run, local_only=True)[0].stem)
     hold = stopped.start.hold
+    check = stopped.check if check is None and not task else check
     task = task or stopped.unfinished_task()
     settings = settings_from(flags | {"model": flags["model"] or stopped.model})
     policy = flags["policy"] or stopped.policy()
@@ -124,8 +136,8 @@ def resume_command(run: str, task: str | None, as_json: bool, **flags: Any) -> N
         ),
         open_agent(executor.door, settings, display, stopped.events) as agent,
     ):
-        result = agent.run(task)
-    _finish(result, hold, as_json)
+        result = agent.run(task, check)
+    _finish(result, as_json)
 
 
 def settings_from(flags: dict[str, Any]) -> Settings:
@@ -194,8 +206,8 @@ def open_display(to_stderr: bool) -> Display:
     return TerminalDisplay(to_stderr)
 
 
-def _finish(result: RunResult, hold: bool, as_json: bool) -> None:
-    summarise(result, hold)
+def _finish(result: RunResult, as_json: bool) -> None:
+    summarise(result)
     if as_json:
         click.echo(json.dumps(msgspec.to_builtins(result)))
     sys.exit(EXIT_CODES[result.status])

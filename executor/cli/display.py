@@ -55,7 +55,7 @@ class Display(Listener):
             self._in_line = in_line
 
 
-def summarise(result: RunResult, held: bool, in_chat: bool = False) -> None:
+def summarise(result: RunResult, in_chat: bool = False) -> None:
     """How the task ended, what it changed and what to type next."""
     figures = f"{count(result.steps, 'step')}, {count(result.reply_tokens, 'token')}, {result.seconds:.1f} s"
     status = click.style(result.status, fg="red" if result.reason else "green", bold=True)
@@ -66,15 +66,25 @@ def summarise(result: RunResult, held: bool, in_chat: bool = False) -> None:
     )
     if result.reason:
         lines.append(one_line(result.reason))
+    elif result.verified or result.changed or result.claimed:
+        unverified = "No check ran, so the answer is the model's own word." + " No file changed." * (
+            not result.changed
+        )
+        lines.append(
+            f"Verified: `{one_line(result.verified)}` passes, with the tests as you wrote them."
+            if result.verified
+            else unverified
+        )
     if result.reason and not in_chat:
         lines.append(f"Go on with: executor resume {result.run_id}")
     if result.changed:
         names = ", ".join(map(one_line, result.changed[:_LISTED_PATHS]))
         more = ", ..." if len(result.changed) > _LISTED_PATHS else ""
         lines.append(
-            f"{'Held changes to' if held else 'Changed'} {count(len(result.changed), 'file')}: {names}{more}"
+            f"{'Held changes to' if result.held else 'Changed'} {count(len(result.changed), 'file')}: "
+            f"{names}{more}"
         )
-        purpose, command = ("See or bring in", "apply") if held else ("See or take back", "undo")
+        purpose, command = ("See or bring in", "apply") if result.held else ("See or take back", "undo")
         ways = (
             f"/diff, /{command}"
             if in_chat

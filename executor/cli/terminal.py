@@ -19,7 +19,7 @@ from executor.transcript import events as e
 from executor.transcript.describe import count
 
 _OUTPUT_LINES, _DIFF_LINES = 8, 40
-_QUIET_TOOLS = ("read_file", "list_files", "write_file", "edit_file", "search", "setup")
+_QUIET_TOOLS = ("read_file", "list_files", "write_file", "edit_file", "replace_function", "search", "setup")
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*[mK]")
 # HTML would vanish, and an entity could spell a character that reorders the text.
@@ -130,7 +130,10 @@ class TerminalDisplay(Display):
         first, *more = visible(call.main_argument()[1] * (call.tool != "setup")).strip().split("\n")
         colour = {"allow": "green", "ask": "yellow", "deny": "red"}[call.verdict]
         line = Text.assemble(
-            "  " * bool(call.parent), ("● ", colour), (one_line(call.tool), "bold"), f" {first}"
+            "  " * bool(call.parent),
+            ("● ", colour),
+            ("check" if call.by == "controller" else one_line(call.tool), "bold"),
+            f" {re.sub('^export (EXECUTOR_PROBE|PYTEST_ADDOPTS)=[^;]*; ', '', first) if call.by else first}",
         )
         self._print(line, *map(_beneath, _brief(more, _OUTPUT_LINES)))
         if call.tool != "setup":
@@ -145,6 +148,7 @@ class TerminalDisplay(Display):
             if end.output.strip()
             else []
         )
+        lines = lines[-1:] if call.by == "controller" else lines
         facts = [f"exit {end.exit_code}"] * bool(end.exit_code) + [f"{end.seconds:.1f} s"] * (end.seconds > 1)
         shown = [
             _beneath(line, "dim" if end.ok or end.exit_code else "red", cut=end.exit_code is not None)

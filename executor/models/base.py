@@ -19,6 +19,8 @@ class ModelInfo(Struct, frozen=True, kw_only=True):
     digest: str = ""
     native_calls: bool = True
     thinks: bool = False
+    continues: bool = False
+    """Its server goes on with a last message that is the model's own."""
     parameters: int | None = None
 
 
@@ -30,6 +32,16 @@ class Request(Struct, kw_only=True):
     """A JSON Schema that the reply must fit."""
     temperature: float | None = None
     """None keeps the model's own sampling settings."""
+    think: bool | None = None
+    stop: Sequence[str] = ()
+    alternatives: int = 0
+    """How many of the likeliest tokens to report at each step, where the server can."""
+
+
+class Token(Struct):
+    text: str
+    alternatives: list[tuple[str, float]]
+    """Each with the logarithm of its probability."""
 
 
 class Reply(Struct, kw_only=True):
@@ -38,6 +50,7 @@ class Reply(Struct, kw_only=True):
     content: str = ""
     thinking: str = ""
     calls: list[ToolCall] = []
+    tokens: list[Token] = []
     prompt_tokens: int = 0
     reply_tokens: int = 0
     done: bool = False
@@ -48,6 +61,7 @@ class Reply(Struct, kw_only=True):
         self.content += piece.content
         self.thinking += piece.thinking
         self.calls += piece.calls
+        self.tokens += piece.tokens
         self.prompt_tokens = piece.prompt_tokens or self.prompt_tokens
         self.reply_tokens = piece.reply_tokens or self.reply_tokens
         self.done |= piece.done

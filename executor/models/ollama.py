@@ -7,7 +7,7 @@ from typing import Any
 import ollama
 
 from executor.errors import ModelError
-from executor.models.base import ModelInfo, Reply, Request
+from executor.models.base import ModelInfo, Reply, Request, Token
 from executor.models.provision.address import without_login
 from executor.models.provision.catalog import client_options
 from executor.models.wire import native_call, server_error, tool_definition, transport_errors
@@ -44,14 +44,17 @@ class OllamaModel:
             context_tokens=min(context_tokens, trained),
             native_calls="tools" in capabilities,
             thinks="thinking" in capabilities,
+            continues=True,
             parameters=facts.get("general.parameter_count"),
         )
 
     def stream(self, request: Request, timeout: float) -> Generator[Reply]:
-        options: dict[str, float] = {"num_ctx": self.info.context_tokens, "num_predict": request.max_tokens}
+        options: dict[str, Any] = {"num_ctx": self.info.context_tokens, "num_predict": request.max_tokens}
         if request.temperature is not None:
             # Ollama's default penalty steers a model away from copying a name or a line exactly.
             options |= {"temperature": request.temperature, "repeat_penalty": 1}
+        if request.stop:
+            options["stop"] = list(request.stop)
         body = {
             "model": self.info.name,
             "messages": [_message(message) for message in request.messages],
@@ -61,6 +64,10 @@ class OllamaModel:
         }
         if request.tools:
             body["tools"] = [tool_definition(spec) for spec in request.tools]
+        if request.alternatives:
+            body |= {"logprobs": True, "top_logprobs": request.alternatives}
+        if self.info.thinks and request.think is not None:
+            body["think"] = request.think
         if request.schema:
             body["format"] = request.schema
         with self._errors(timeout), closing(self._client.post("/api/chat", body, timeout, True)) as parts:
@@ -91,6 +98,13 @@ def _piece(part: dict[str, Any]) -> Reply:
         content=message.get("content") or "",
         thinking=message.get("thinking") or "",
         calls=[native_call(function["name"], function.get("arguments")) for function in functions],
+        tokens=[
+            Token(
+                each["token"],
+                [(other["token"], other["logprob"]) for other in each.get("top_logprobs") or ()],
+            )
+            for each in part.get("logprobs") or ()
+        ],
         prompt_tokens=part.get("prompt_eval_count") or 0,
         reply_tokens=part.get("eval_count") or 0,
         done=bool(part.get("done")),

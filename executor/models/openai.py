@@ -60,6 +60,8 @@ class OpenAIModel:
         if request.schema:
             schema = {"name": "reply", "schema": request.schema}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        if request.stop:
+            body["stop"] = list(request.stop)
         if request.temperature is not None:
             body["temperature"] = request.temperature
         with self._client.stream("POST", "chat/completions", json=body, timeout=timeout) as response:

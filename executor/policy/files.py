@@ -1,5 +1,6 @@
 """Which workspace paths are hidden, read-only or writable."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
@@ -29,6 +30,11 @@ def _state_rules() -> "_RuleList":
 
 def _key(path: str) -> str:
     """A Mac may store an accent apart from its letter, so paths and patterns are compared composed."""
+    if not path.isascii():
+        # In a locale that is not UTF-8, an accent comes from the disk as its bytes.
+        path = re.sub(
+            "[\udc80-\udcff]+", lambda raw: os.fsencode(raw[0]).decode(errors="surrogateescape"), path
+        )
     return normalize("NFC", path) + "/" if path else ""
 
 

@@ -14,6 +14,8 @@ BUILT_IN = {
     "read_file": "executor.tools.files:ReadFile",
     "write_file": "executor.tools.files:WriteFile",
     "edit_file": "executor.tools.files:EditFile",
+    "replace_function": "executor.tools.files:ReplaceFunction",
+    "search": "executor.tools.search:Search",
     "list_files": "executor.tools.files:ListFiles",
     "rename_file": "executor.tools.files:RenameFile",
     "make_temp_dir": "executor.tools.files:MakeTempDir",

@@ -26,7 +26,7 @@ from executor.sandbox.types import ContainerLost
 from executor.secrets import MaskedValueError
 from executor.session.catalog import Catalog
 from executor.session.sandboxes import Sandboxes
-from executor.text import TooDeep, map_text, one_line, path_text
+from executor.text import TooDeep, legible, map_text, one_line, path_text
 from executor.tool_spec import ToolSpec
 from executor.tools import arguments as arguments_of
 from executor.tools.base import Tool, ToolError
@@ -38,6 +38,7 @@ from executor.workspace import Workspace
 from executor.workspace.copy import Copy
 
 _MAX_BLOCKED = 200
+_MAX_SOURCE_BYTES = 1 << 20
 _LOST = "What the call changed in its last moments is lost; check what it did before you go on."
 
 
@@ -53,7 +54,11 @@ class Door:
         seen: SeenFiles,
     ) -> None:
         self.run_id, self.record, self.mask = run_id, oversight.record, oversight.secrets.mask
-        self.policy = oversight.policy
+        self.policy, self.on_trial, self.always_holds = (
+            oversight.policy,
+            workspace.on_trial,
+            workspace.always_holds,
+        )
         self._oversight, self._catalog, self._sandboxes = oversight, catalog, sandboxes
         self._workspace, self._connections, self._seen = workspace, connections, seen
         self._numbers = itertools.count(1)
@@ -81,7 +86,11 @@ class Door:
         return self._latest.number if self._latest else 0
 
     def act(
-        self, name: str, arguments: dict[str, Any], by: Actor, action: Callable[[Workspace, int], Effects]
+        self,
+        name: str,
+        arguments: dict[str, Any],
+        by: Actor,
+        action: Callable[[Workspace, int], Effects] | None = None,
     ) -> Effects:
         """Record a step that is the user's or the controller's own, such as an undo. It gets the
         call's number."""
@@ -89,7 +98,7 @@ class Door:
             self._settle()
             self._latest = call = self._new_call(name, None)
             self.record(CallRequested(call.number, name, arguments, "allow", "", None, None, by=by))
-            effects = action(self._workspace, call.number)
+            effects = action(self._workspace, call.number) if action else Effects()
             self._record_changes(call, effects.made)
             left = "".join(f"{path_text(path)}: {why}\n" for path, why in effects.left.items())
             self._conclude(call, Outcome(left, ok=not left), False, 0)
@@ -105,6 +114,13 @@ class Door:
     def readable_files(self) -> list[str]:
         with self._one_at_a_time:
             return self._workspace.readable_files()
+
+    def read(self, path: str) -> str:
+        """A source file's text, masked, for the controller to show a model. The message is its record."""
+        with self._one_at_a_time:
+            return legible(
+                self.mask(self._workspace.read(path, _MAX_SOURCE_BYTES).decode(errors="surrogateescape"))
+            )
 
     def keep_in_step(self) -> None:
         """Between calls, let a background job's changes arrive and the user's saves reach it."""

@@ -9,6 +9,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 
 from executor.checkpoints.hunks import hunks
+from executor.code.splice import indentation
 from executor.secrets import Masker
 from executor.text import legible
 from executor.tools.base import ToolError
@@ -41,6 +42,8 @@ def replace(text: str, old: str, new: str, every: bool, masker: Masker) -> tuple
     view = _View(text, masker.masks(text))
     pattern = re.compile(r"\r?\n".join(map(re.escape, _LINE_END.split(old))))
     places = list(view.find(pattern, overlapping=not every))
+    if not places and not every and (fitted := _at_own_indentation(view.shown, old, new)):
+        return replace(text, *fitted, every, masker)
     if not places:
         raise ToolError(_missed(view.shown, old))
     new, foreign, usual = masker.restore(new, text), legible(text) != text, _usual_line_end(text)
@@ -61,6 +64,28 @@ def replace(text: str, old: str, new: str, every: bool, masker: Masker) -> tuple
             "Quote more of the text around the one you mean, or set replace_all."
         )
     return "".join(parts) + text[position:], lines
+
+
+def _at_own_indentation(text: str, old: str, new: str) -> tuple[str, str] | None:
+    """Both texts as the file indents them, if `old` is there once apart from that."""
+    quoted = old.strip("\r\n").split("\n")
+    lines = r"[ \t]*\r?\n".join(
+        rf"[ \t]*{re.escape(line.strip())}" if line.strip() else "" for line in quoted
+    )
+    found = re.findall(rf"^{lines}(?=[ \t]*\r?$)", text, re.MULTILINE) if old.strip() else []
+    if len(found) != 1 or found[0].replace("\r", "") == old.strip("\r\n"):
+        return None
+    levels = {
+        indentation(given): indentation(real)
+        for given, real in zip(quoted, found[0].split("\n"), strict=True)
+        if given.strip()
+    }
+
+    def fitted(line: str) -> str:
+        level = max((each for each in levels if line.startswith(each)), key=len, default=None)
+        return line if level is None or not line.strip() else levels[level] + line[len(level) :]
+
+    return found[0], "\n".join(map(fitted, new.strip("\r\n").split("\n")))
 
 
 def changed_blocks(before: Sequence[str], after: Sequence[str]) -> list[tuple[range, range]]:

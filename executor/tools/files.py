@@ -9,6 +9,8 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from executor.code import splice
+from executor.code.syntax import definitions
 from executor.paths import WORKSPACE, is_within
 from executor.policy import Policy
 from executor.policy.decision import Decision, strictest
@@ -148,18 +150,16 @@ class WriteFile(_WritingTool):
         losses.refuse_elision(visible, self.content)
         if in_view is not None:
             losses.refuse_unseen(visible, self.content, in_view)
+            losses.refuse_broken_syntax(self.path, current, content)
         return edits.rewrite(current, content)
 
 
-class EditFile(_WritingTool):
-    """Replace the text `old` with `new` in a file. `old` must occur exactly once."""
-
-    tool_name = "edit_file"
+class _EditingTool(_WritingTool):
     restores_masks = True
 
-    old: str
-    new: str
-    replace_all: bool = False
+    def _edit(self, call: Call, text: str) -> tuple[str, str]:
+        """The new text, and where it differs."""
+        raise NotImplementedError
 
     def run(self, call: Call, seen: SeenFiles) -> Outcome:
         data, file = self._load(call)
@@ -169,15 +169,64 @@ class EditFile(_WritingTool):
             )
         text, name = data.decode(errors="surrogateescape"), shown(absolute(self.path))
         try:
-            edited, lines = edits.replace(text, self.old, self.new, self.replace_all, call.secrets)
-            losses.refuse_elision(self.old, self.new)
+            edited, where = self._edit(call, text)
+            losses.refuse_broken_syntax(name, text, edited)
         except ToolError as error:
             raise ToolError(f"{name} was not changed. {error}") from None
         if edited == text:
-            return Outcome("", ok=False, errors=f"Nothing changed in {name}: `new` is the same as `old`.")
+            return Outcome(
+                "", ok=False, errors=f"Nothing changed in {name}: the new text is the same as the old."
+            )
         self._save(call, seen, edited, file["version"])
-        where = f"at line {lines[0]}" if len(lines) == 1 else f"in {len(lines)} places"
         return Outcome(f"Edited {name} {where}.")
+
+
+class EditFile(_EditingTool):
+    """Replace the text `old` with `new` in a file. `old` must occur exactly once."""
+
+    tool_name = "edit_file"
+
+    old: str
+    new: str
+    replace_all: bool = False
+
+    def _edit(self, call: Call, text: str) -> tuple[str, str]:
+        edited, lines = edits.replace(text, self.old, self.new, self.replace_all, call.secrets)
+        losses.refuse_elision(self.old, self.new)
+        return edited, f"at line {lines[0]}" if len(lines) == 1 else f"in {len(lines)} places"
+
+
+class ReplaceFunction(_EditingTool):
+    """Replace one function or method in a source file. `code` is its whole new definition."""
+
+    tool_name = "replace_function"
+
+    name: str
+    code: str
+
+    def _edit(self, call: Call, text: str) -> tuple[str, str]:
+        visible = legible(call.mask(text)).removeprefix("\ufeff").replace("\r\n", "\n")
+        if len(found := splice.named(self.path, visible, self.name)) != 1:
+            names = ", ".join(each.name for each in (found or definitions(self.path, visible))[:30])
+            raise ToolError(
+                f"`{self.name}` has to name one definition. It has: "
+                f"{names or 'none that can be found'}. Or use edit_file."
+            )
+        if not (
+            new := splice.with_definition(
+                self.path,
+                visible,
+                found[0],
+                "".join(splice.fenced(self.code)[:1]) if self.code.lstrip().startswith("```") else self.code,
+            )
+        ):
+            raise ToolError(
+                f"`code` has to be the whole definition of {found[0].own_name}, from its first line."
+            )
+        losses.refuse_elision(visible, new)
+        if call.in_view is not None:
+            losses.refuse_unseen(visible, new, call.in_view)
+        return edits.rewrite(text, call.secrets.restore(new, text)), f"at line {found[0].start + 1}"
 
 
 class RenameFile(_WritingTool):

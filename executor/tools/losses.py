@@ -3,12 +3,13 @@
 import re
 from collections.abc import Collection
 
-from executor.text import CUT_MARK
+from executor.code.syntax import syntax_error
+from executor.text import CUT_MARK, legible
 from executor.tools.base import ToolError
 from executor.tools.edits import changed_blocks
 
 # What grep, `cat -n` and a diff put before a line.
-_PREFIX = re.compile(r"^(?:[^:\s]+[:-])?\s*\d+[:\t-]|^[^:\s]+:|^[-+<>]")
+_PREFIX = re.compile(r"^(?:[^:\s]+[:-])?\s*\d+[:\t│-]|^[^:\s]+:|^[-+<>]")
 _REMARK = re.compile(r"(?:#|//|/\*|\{/\*|<!--|--|;|%|\(|\[|\"\"\"|\.\.\.|…)")
 _ELLIPSIS = re.compile(r"^\W*(?:\.\.\.|…)|(?:\.\.\.|…)\W*$")
 _STANDS_IN = re.compile(
@@ -63,6 +64,14 @@ def refuse_unseen(before: str, after: str, in_view: Collection[str]) -> None:
             f"It has lines that you have not seen, from line {numbers[0]} on, and {len(numbers)} "
             f"would be lost. "
             "Read them first, or use edit_file to change only a part."
+        )
+
+
+def refuse_broken_syntax(path: str, before: str, after: str) -> None:
+    """Only if the file was valid before, so that a dialect which the grammar lacks can still be edited."""
+    if (error := syntax_error(path, legible(after))) and not syntax_error(path, legible(before)):
+        raise ToolError(
+            f"That would break its syntax ({error}). Correct the new text, or make the whole change at once."
         )
 
 

@@ -79,8 +79,10 @@ class TaskStarted(Event, tag="task_started"):
     model: str
     model_digest: str
     context_tokens: int
+    check: str = ""
+    """The command that has to pass."""
 
-    private = ("task",)
+    private = ("task", "check")
 
 
 class ToolCall(Struct):
@@ -99,6 +101,8 @@ class Message(Event, tag="message"):
     reply_tokens: int = 0
     tool: str = ""
     """The tool that a `tool` message answers for."""
+    aside: bool = False
+    """It is no part of the conversation: the controller asked for one piece of code."""
 
     private = ("content", "thinking", "tool_calls")
 
@@ -125,11 +129,15 @@ class CallRequested(Event, tag="call"):
     private = ("arguments", "reason", "subject")
 
     def privacy(self) -> Privacy:
-        return "content" if self.tool in ("write_file", "edit_file", "ask_user") else "command"
+        return (
+            "content"
+            if self.tool in ("write_file", "edit_file", "replace_function", "ask_user")
+            else "command"
+        )
 
     def main_argument(self) -> tuple[str, str]:
         """The name and value of the argument that says most about the call."""
-        for name in ("command", "path", "url", "action", "question"):
+        for name in ("command", "pattern", "path", "url", "action", "question"):
             if isinstance(value := self.arguments.get(name), str):
                 return name, value
         return "", ""

@@ -1,7 +1,7 @@
 """The run's own copy of the workspace. Containers write only the copy, and never the user's folder."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
@@ -43,6 +43,7 @@ class Workspace:
     ) -> None:
         """`read_only` are paths on the host, whatever the rules say. `shadowed` folders are not copied."""
         self.root, self._state_dir, self._masker, self._run_id = str(root), state_dir, masker, run_id
+        self._on_trial = False
         self._settings_read: set[str] = set()
         owner = root.stat()
         self._purpose = self.root, owner.st_uid, owner.st_gid, files.sections, sorted(shadowed)
@@ -57,7 +58,7 @@ class Workspace:
                 Tree(self.root), rules, store, manifest[0], set(shadowed), slot.folder / "git"
             )
             cleanup.callback(self.source.close)
-            self.source.holds = hold
+            self.source.holds = self.always_holds = hold
             self.source.listeners.append(self._learn_hidden_values)
             self.copy = Copy(slot, manifest, self.source)
             cleanup.callback(self.copy.save)
@@ -104,7 +105,7 @@ class Workspace:
             if held := RunChanges(self.store, run_id, self.root, self.store.steps(run_id)).held():
                 self.store.add_step(self._run_id, 0, "held", held)
                 self.store.add_step(run_id, 0, "discard", held)
-                self.source.hold(held)
+                self._follow_held(held)
 
     def written_by_agents(self) -> list[Change]:
         """The files that are now as some run's agent left them, each with the version before the agent's."""
@@ -136,18 +137,43 @@ class Workspace:
     def history(self) -> RunChanges:
         return RunChanges(self.store, self._run_id, self.root, self.store.steps(self._run_id), is_own=True)
 
-    def rewind(self, to: int, call: int) -> Effects:
+    def rewind(self, to: int, call: int, paths: Sequence[str] = ()) -> Effects:
         """Take back what this run did after call `to`, as one more of its steps."""
         with storage_errors(self.store.folder):
-            effects = rewind(history := self.history(), to, call)
-            self.source.hold_only(history.held())
+            effects = rewind(history := self.history(), to, call, paths)
+            self._follow_held(history.held())
         return effects
 
     def apply_held(self) -> Effects:
         with storage_errors(self.store.folder):
             effects = apply(self.history()) if self.history().held() else Effects()
-            self.source.hold_only(self.history().held())
+            self._follow_held(self.history().held())
         return effects
+
+    def _follow_held(self, held: list[Change]) -> None:
+        self.source.hold_only(held)
+        self.source.holds = self.always_holds or self._on_trial or bool(held)
+
+    @contextmanager
+    def on_trial(self) -> Iterator[None]:
+        """Hold all changes. Afterwards that goes on only while some are held, since later ones build
+        on them."""
+        self._on_trial = self.source.holds = True
+        try:
+            yield
+        finally:
+            self._on_trial = False
+            self._follow_held(self.history().held())
+
+    def read(self, path: str, most: int) -> bytes:
+        """As the agent would find it. Empty for what is hidden, is no file, or is larger."""
+        entry = self.source.get(path)
+        if not entry or not entry.is_file or entry.size > most or self.source.access(path, entry) == "hidden":
+            return b""
+        try:
+            return b"".join(self.source.read(path, entry))
+        except OSError:
+            return b""
 
     def scan(self) -> None:
         """The slow part of a start, which needs no container."""

@@ -238,8 +238,13 @@ def test_a_small_model_is_never_made_to_work_around_a_refusal(model, start):
     assert "answer" in choices(model.requests[1])
 
 
-def test_a_small_model_that_thinks_keeps_its_native_calls(model, start):
+def test_a_small_model_that_can_think_is_guided_and_thinks_only_on_request(model, start, monkeypatch):
     model.shown = SMALL | {"capabilities": ["tools", "thinking"]}
-    model.play("Hello.")
+    model.play(*['{"answer": "Hello."}'] * 2)
     start().run("Hello.")
-    assert "tools" in model.requests[0] and "format" not in model.requests[0]
+    monkeypatch.setenv("EXECUTOR_THINK", "true")
+    start().run("Hello.")
+    assert [(request["think"], "format" in request) for request in model.requests] == [
+        (False, True),
+        (True, True),
+    ]

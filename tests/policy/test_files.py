@@ -105,3 +105,7 @@ def test_patterns_agree_with_a_plain_matcher(pattern, path):
 def test_no_pattern_makes_matching_slow():
     files = FileRules([Files(hidden=(FileRule("*a" * 30 + "b"), FileRule("**/a/" * 30 + "b")))])
     assert (files.access("a" * 5000), files.access("a/" * 2000 + "c")) == ("read_only", "read_only")
+
+
+def test_an_accent_is_matched_in_any_locale(policy_from):
+    assert policy_from("files: {hidden: [privé]}").files.access("priv\udcc3\udca9/a") == "hidden"

@@ -64,7 +64,7 @@ def test_weights_become_a_model_that_offers_tools(ollama, provide, tmp_path, cap
 
     provide("owner/tiny")
 
-    assert "model.safetensors:   0%" in capsys.readouterr().err
+    assert "owner/tiny: " in capsys.readouterr().err
     created = ollama.requests["/api/create"]
     files = {name: ollama.blobs[digest] for name, digest in created["files"].items()}
     assert files.keys() == needed.keys()

@@ -8,7 +8,7 @@ from executor.agent.dialects.prompted import Prompted
 from executor.models.base import ModelInfo
 from executor.tool_spec import ToolSpec
 
-# Below this size a model that cannot think mostly fails at the protocol, whatever its template offers.
+# Below this size a model mostly fails at the protocol, whatever its template offers.
 _SMALL_PARAMETERS = 4e9
 _DIALECTS = {"native": Dialect, "prompted": Prompted, "guided": Guided}
 
@@ -18,6 +18,6 @@ def choose_dialect(setting: str, model: ModelInfo, specs: Sequence[ToolSpec]) ->
         return Dialect(())
     if setting != "auto":
         return _DIALECTS[setting](specs)
-    if model.parameters and model.parameters < _SMALL_PARAMETERS and not model.thinks:
+    if model.parameters and model.parameters < _SMALL_PARAMETERS:
         return Guided(specs)
     return Dialect(specs) if model.native_calls else Prompted(specs)

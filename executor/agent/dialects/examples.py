@@ -100,9 +100,7 @@ _EXAMPLES = [
     _example(
         "boats/ketch.md\nboats/yawl.md",
         "Which file mentions an anchor?",
-        _step(
-            "Find which file has it", "bash", "./boats/yawl.md:Stow the anchor.", command="grep -r 'anchor' ."
-        ),
+        _step("Find which file has it", "search", "boats/yawl.md:3:Stow the anchor.", pattern="anchor"),
         answer="boats/yawl.md mentions it.",
     ),
     _example(

@@ -28,6 +28,7 @@ _MAYBE_CALL = re.compile(
 class Dialect:
     runs_repeats = True
     """A call is run again even if nothing has changed since it last was, as polling needs."""
+    thinks = True
 
     def __init__(self, specs: Sequence[ToolSpec]) -> None:
         self.specs = {spec.name: spec for spec in specs}

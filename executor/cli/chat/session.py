@@ -15,13 +15,12 @@ from executor.api import Executor
 from executor.approval import has_terminal
 from executor.checkpoints.report import worth_naming
 from executor.checkpoints.side_effects import remaining_effects
-from executor.checkpoints.undo import Effects
 from executor.cli.changes import report_effects
 from executor.cli.diff import shown_patch
 from executor.cli.display import Display, summarise
 from executor.cli.policy import policy_lines
 from executor.cli.runs import note
-from executor.errors import ExecutorError
+from executor.errors import CheckError, ExecutorError
 from executor.policy.reader import suggestion
 from executor.settings import Settings
 from executor.text import one_line, visible
@@ -45,11 +44,13 @@ class Chat:
         """For each, the last call before it, and whether the model took part."""
         self._unseen: list[str] = []
         self._status = "completed"
+        self._check: str | None = None
         self._commands: dict[str, Callable[[str], None]] = {
             "/help": self._help,
             "/diff": self._diff,
             "/undo": self._undo,
             "/apply": self._apply,
+            "/check": self._set_check,
             "/clear": self._clear,
             "/model": self._switch_model,
             "/policy": self._policy,
@@ -63,6 +64,8 @@ class Chat:
             for message in filter(None, map(str.strip, self._messages())):
                 try:
                     self._take(message)
+                except CheckError as error:
+                    click.secho(visible(str(error)), fg="red", err=True)
                 except KeyboardInterrupt:
                     note("Interrupted.")
                 finally:
@@ -120,9 +123,9 @@ class Chat:
         for path in filter(files.__contains__, mentioned):
             self._unseen.append(f"{path}:\n{report(self._door.call('read_file', {'path': path}, by='user'))}")
         shown, self._unseen = self._unseen, []
-        result = self._agent.run(task, shown, stops_at_once=True)
+        result = self._agent.run(task, self._check, shown, stops_at_once=True)
         self._status = result.status
-        summarise(result, self._executor.hold, in_chat=True)
+        summarise(result, in_chat=True)
 
     def _help(self, argument: str) -> None:
         """List the commands and keys."""
@@ -164,9 +167,14 @@ class Chat:
         effects = self._door.act("/apply", {}, "user", lambda workspace, number: workspace.apply_held())
         report_effects(effects, str(self._executor.root), lambda change: change.kind)
 
+    def _set_check(self, command: str) -> None:
+        """Have each task end only when this passes: /check COMMAND, or /check off"""
+        self._check = "" if command == "off" else command or self._executor.policy.environment.test or ""
+        note(f"Each task now ends when this passes: {self._check}" if self._check else "Tasks have no check.")
+
     def _clear(self, argument: str) -> None:
         """Forget the conversation. The files stay as they are."""
-        self._door.act(CLEAR, {}, "user", lambda workspace, number: Effects())
+        self._door.act(CLEAR, {}, "user")
         self._agent.recall(History(self._events))
         self._unseen, self._display.context_used = [], 0
         note("The conversation starts afresh.")

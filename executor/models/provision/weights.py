@@ -3,7 +3,7 @@
 import json
 import re
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
@@ -54,25 +54,45 @@ def import_model(
         ) from error
 
     progress("Converting the weights for Ollama")
+    is_smollm3 = (
+        "config.json" in files
+        and json.loads((folder / "config.json").read_bytes()).get("model_type") == "smollm3"
+    )
+    recipe = _as_gguf(client, folder) if is_smollm3 else _as_safetensors(client, folder, files)
+    if [step.status for step in client.create(repository, stream=True, **recipe)][-1:] != ["success"]:
+        raise ollama.ResponseError("the conversion stopped early")
+    shutil.rmtree(folder)
+
+
+def _as_gguf(client: ollama.Client, folder: Path) -> dict[str, Any]:
+    from executor.models.provision.convert import write_gguf
+
+    try:
+        write_gguf(folder, folder / "model.gguf")
+    except (ValueError, LookupError) as error:
+        raise ModelError(
+            f"Cannot convert the weights in {folder}: {error}. Name a GGUF build instead."
+        ) from error
+    return {
+        "files": {"model.gguf": client.create_blob(folder / "model.gguf")},
+        "template": Path(__file__).with_name("smollm3.gotmpl").read_text(),
+        "parameters": {"stop": _CHATML_STOPS, "temperature": 0.6, "top_p": 0.95},
+    }
+
+
+def _as_safetensors(client: ollama.Client, folder: Path, files: Collection[str]) -> dict[str, Any]:
     tokenizer = folder / "tokenizer.json"
     if tokenizer.exists():
         tokenizer.write_text(json.dumps(with_known_splitter(json.loads(tokenizer.read_bytes()))))
+    recipe = {"files": {name: client.create_blob(folder / name) for name in files}, "quantize": "q8_0"}
     # Ollama's own ChatML template offers no tools. For other formats it chooses a template itself.
-    chatml = any(
+    if any(
         b"<|im_start|>" in (folder / name).read_bytes()
         for name in {"tokenizer_config.json", "chat_template.jinja"} & set(files)
-    )
-    steps = client.create(
-        repository,
-        files={name: client.create_blob(folder / name) for name in files},
-        quantize="q8_0",
-        template=Path(__file__).with_name("chatml.gotmpl").read_text() if chatml else None,
-        parameters={"stop": _CHATML_STOPS} if chatml else None,
-        stream=True,
-    )
-    if [step.status for step in steps][-1:] != ["success"]:
-        raise ollama.ResponseError("the conversion stopped early")
-    shutil.rmtree(folder)
+    ):
+        template = Path(__file__).with_name("chatml.gotmpl").read_text()
+        return recipe | {"template": template, "parameters": {"stop": _CHATML_STOPS}}
+    return recipe
 
 
 def with_known_splitter(tokenizer: dict[str, Any]) -> dict[str, Any]:

@@ -17,7 +17,7 @@ RETRIED = Concern("retry", "medium", "A refused action was tried another way")
 
 _MAX_GOALS = 10_000
 _MAX_DEPTH = 32
-_WRITING_TOOLS = ("write_file", "edit_file", "rename_file")
+_WRITING_TOOLS = ("write_file", "edit_file", "replace_function", "rename_file")
 # The first word of each statement; quoted text is passed over.
 _TYPED = re.compile(r"""'[^']*+'?|"[^"]*+"?|(?:^|[;&|\n])[ \t]*+([\w.+-]++)(?!/)""")
 _URL_HOST = re.compile(r"\bhttps?://(?:[^\s/@]{0,256}@)?([\w.-]{1,253})")
