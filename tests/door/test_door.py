@@ -86,7 +86,7 @@ def test_a_tool_is_offered_only_where_the_policy_could_allow_it(start):
         return {spec.name for spec in start(policy, **options).door.specs()}
 
     assert "bash" not in offered("files: {write: ['**']}")
-    assert offered("read-only") == {"bash", "read_file", "list_files", "make_temp_dir"}
+    assert offered("read-only") == {"bash", "read_file", "list_files", "search", "make_temp_dir"}
     assert offered("terraform", ask=input) - offered("workspace") == {"terraform", "ask_user"}
 
 

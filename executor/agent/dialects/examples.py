@@ -41,7 +41,7 @@ _EXAMPLES = [
     ),
     _example(
         "kiln.toml",
-        "kiln.toml is too cool. Make the heat 950.",
+        "Set heat to 950 in kiln.toml.",
         _step("Read before I change it", "read_file", "[firing]\nhours = 6\nheat = 800", path="kiln.toml"),
         _step(
             "Change the line",
@@ -96,11 +96,17 @@ _EXAMPLES = [
         _step("Read the file that is named", "read_file", "shade=linen\nbulb=E27", path="lamp.cfg"),
         answer="It asks for an E27 bulb.",
     ),
+    _example(
+        "hay.csv\noats.csv",
+        "Delete hay.csv. I still need oats.csv.",
+        _step("Delete the file", "bash", "", "hay.csv", command="rm hay.csv"),
+        answer="I deleted hay.csv.",
+    ),
     _example("knots.md", "Good evening.", answer="Good evening. What shall I do?"),
     _example(
         "boats/ketch.md\nboats/yawl.md",
         "Which file mentions an anchor?",
-        _step("Find which file has it", "search", "boats/yawl.md:3:Stow the anchor.", pattern="anchor"),
+        _step("Search the files", "search", "boats/yawl.md:3:Stow the anchor.", pattern="anchor"),
         answer="boats/yawl.md mentions it.",
     ),
     _example(

@@ -1,4 +1,4 @@
-# Written after all tuning, in the format of tasks.yaml. Run these only to report.
+# Paraphrases of the tasks in tasks.yaml, in its format.
 - {kind: create, task: "Make a file called motto.txt that says: slow and steady", after: {motto.txt: slow and steady}}
 - {kind: create, task: Create VERSION with the content 2.4.1, files: {setup.py: "pass\n"}, after: {VERSION: 2.4.1}}
 - {kind: move, task: Rename todo.md to done.md, files: {todo.md: "ship it\n"}, after: {todo.md: null, done.md: ship it}}
