@@ -24,7 +24,7 @@ from executor.workspace.volume import Volume
 _PROBE_SECONDS = 30
 
 
-class Check(Struct, frozen=True):
+class Diagnosis(Struct, frozen=True):
     name: str
     passed: bool | None
     """None if it was not made."""
@@ -32,21 +32,21 @@ class Check(Struct, frozen=True):
     """What was found; for a failure, the remedy too."""
 
 
-def examine(settings: Settings, policy: Policy) -> Iterator[Check]:
+def examine(settings: Settings, policy: Policy) -> Iterator[Diagnosis]:
     yield from _in_order(["engine", "image", "workspace", "limits", "exec gate"], _sandbox(settings, policy))
     yield from _in_order(["ollama", "model"], _model(settings))
 
 
-def _in_order(names: list[str], findings: Iterator[tuple[bool | None, str]]) -> Iterator[Check]:
+def _in_order(names: list[str], findings: Iterator[tuple[bool | None, str]]) -> Iterator[Diagnosis]:
     """An error fails the check that was under way, and those after it cannot be made."""
     remaining = list(names)
     try:
         for passed, detail in findings:
-            yield Check(remaining.pop(0), passed, detail)
+            yield Diagnosis(remaining.pop(0), passed, detail)
     except (ExecutorError, OSError) as error:
         failed = remaining.pop(0) if remaining else names[-1]
-        yield Check(failed, False, str(error))
-        yield from (Check(name, None, f"It depends on `{failed}`.") for name in remaining)
+        yield Diagnosis(failed, False, str(error))
+        yield from (Diagnosis(name, None, f"It depends on `{failed}`.") for name in remaining)
 
 
 def _sandbox(settings: Settings, policy: Policy) -> Iterator[tuple[bool | None, str]]:

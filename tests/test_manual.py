@@ -67,13 +67,20 @@ def test_command_lines_in_the_manual_and_in_help_are_valid():
 
 
 def test_the_commands_that_read_a_run_work_as_the_manual_shows(workspace):
-    with Executor(workspace) as ex:
-        for name in ("a", "src/app.py", "c"):
-            ex.call("bash", command=f"mkdir -p src; touch {name}")
+    def make_a_run(hold):
+        with Executor(workspace, hold=hold) as ex:
+            for name in ("a", "src/app.py", "c"):
+                ex.call("bash", command=f"mkdir -p src; echo {ex.run_id} > {name}")
+
+    make_a_run(hold=False)
     shown = [words for block in blocks("sh") for words in command_lines(block.values[0])]
     for words in shown:
+        if words[0] in ("apply", "discard"):
+            make_a_run(hold=True)
         if words[0] == "prune" or (words[1:2] == ["last"] and words[0] != "resume"):
-            done = subprocess.run([EXECUTOR, *words], cwd=workspace, capture_output=True, text=True)
+            done = subprocess.run(
+                [EXECUTOR, *words], cwd=workspace, capture_output=True, text=True, input="y\n" * 3
+            )
             assert done.returncode == 0, (words, done.stderr)
 
 

@@ -16,6 +16,8 @@ from executor.session.door import Door
 _PROBE = "/opt/executor/runner/probe"
 _PROBE_SECONDS = 30  # A slower suite takes too long under a tracer.
 _SLOW_SECONDS = 2.5
+_CONFIRMATIONS = 4
+_CONFIRMING_SECONDS = 10
 _NOT_FOUND = 127
 
 
@@ -51,16 +53,24 @@ class Check:
     def run(self) -> CheckResult:
         """On the workspace as it is now. The same files are never tested twice."""
         if (state := self._state()) not in self._known:
-            result = self._run(
-                self.command,
-                max(self._seconds, self._budget.seconds_left / 3) if self._hangs else self._seconds,
-            )
+            seconds = max(self._seconds, self._budget.seconds_left / 3) if self._hangs else self._seconds
+            result = self._run(self.command, seconds)
+            if self._first and not self._first.passed:
+                result = self._confirmed(result, seconds)
             before = self._first and self._first.counts
             if result.passed and before and (result.counts or (0,))[0] < before[0] + bool(before[1]):
                 cause = "error: fewer tests passed than there were at first. None may be skipped or left out."
                 result = CheckResult(False, f"{cause}\n{result.output}", None, result.seconds)
             self._known[state] = self._known[self._state()] = result
         return self._known[state]
+
+    def _confirmed(self, result: CheckResult, seconds: float) -> CheckResult:
+        """Among many wrong attempts, one will pass a test of random data by luck."""
+        affordable = min(_CONFIRMING_SECONDS, self._budget.seconds_left / 3) // max(result.seconds, 0.1)
+        for _ in range(min(_CONFIRMATIONS, int(affordable))):
+            if result.passed:
+                result = self._run(self.command, seconds)
+        return result
 
     def screen(self) -> CheckResult:
         """Like `run`, but it gives up early where that saves time."""

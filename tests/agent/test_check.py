@@ -199,3 +199,12 @@ def test_thinking_and_repeating_are_capped(model, start, monkeypatch):
 )
 def test_the_usual_runners_counts_are_read(output, counts):
     assert test_output.counts(output) == counts
+
+
+def test_a_pass_by_luck_is_no_pass(model, cli, shapes):
+    second_run_only = "echo >> /tmp/runs; test $(wc -l < /tmp/runs) = 2"
+    shapes.unlink(), shapes.with_name("test_shapes.py").unlink()
+    model.play(bash("touch guess"), "Done.", "Done.", "Done.")
+    done = cli("run", "--json", "--attempts=1", "--check", second_run_only, "Mend it.")
+    assert json.loads(done.stdout)["status"] == "check_failed"
+    assert not shapes.with_name("guess").exists()

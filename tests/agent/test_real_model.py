@@ -36,7 +36,7 @@ def test_the_model_applies_a_terraform_configuration(ollama_url, cli, workspace,
 def test_the_model_reads_a_file_through_ollamas_openai_endpoint(ollama_url, cli, workspace):
     (workspace / "door.txt").write_text("The door code is 7391.\n")
     endpoint = ["--openai-url", f"{ollama_url}/v1", "--context-tokens=4096", "--tool-calls=guided"]
-    done = cli("run", *endpoint, "-m", MODEL, "--json", "What is the code in door.txt?")
+    done = cli("run", *endpoint, "-m", MODEL, "--json", "Which number is in door.txt?")
     assert done.returncode == 0, done.stderr
     result = json.loads(done.stdout)
     assert "7391" in result["answer"] and result["prompt_tokens"] > result["reply_tokens"] > 0

@@ -56,7 +56,7 @@ def test_a_malformed_frame_costs_the_container_and_not_the_run(workspace, projec
     with Executor(project(workspace)) as ex:
         assert ex.call("bash", command="rm keep.txt").ok
         channel = ex._sandboxes["bash"].container.channel
-        fields = {"env": {}, "keep_bytes": 1, "grace_seconds": 0, "log": None}
+        fields = {"env": {}, "keep_bytes": 1, "grace_seconds": 0, "log": None, "live_bytes": 0}
         channel.send("run", 999_999, fields, b"touch unrecorded")
         eventually(lambda: channel.lost)
         result = ex.call("bash", command="ls")
