@@ -95,7 +95,8 @@ class Bench(msgspec.Struct):
             for path in self.workspace.rglob("*")
             if path.is_file() and not re.search(r"_cache|/\.(git|aider)", str(path))
         )
-        return {str(path.relative_to(self.workspace)): path.read_bytes() for path in paths}
+        # A gzip header holds a time.
+        return {str(path.relative_to(self.workspace)): path.read_bytes()[8 * (path.suffix == ".gz") :] for path in paths}
 
     def executor(self) -> tuple[bool, str]:
         """Whether it says that it is done, and its answer."""

@@ -69,6 +69,8 @@ def locate(
                 if not _is_for_tests(sources, *place) and (place in ran or not ran):
                     scores[place] += share / (1 if ran else namesakes)
     if not scores:
+        scores.update(_shared_by_tested_files(sources, output))
+    if not scores:
         paths = [path for path in sources.paths if not is_test(path)]
         paths = [path for path in paths if path.rpartition("/")[2] in task] or paths
         everything = [
@@ -88,6 +90,21 @@ def locate(
         Place(path, sources.text(path), each, scores[path, each], ran.get((path, each), {}))
         for path, each in ranked
     ]
+
+
+def _shared_by_tested_files(sources: Sources, output: str) -> dict[tuple[str, Definition], float]:
+    """Tests that lie beside their code may name none of it. What all the failing files call is suspect."""
+    scores: dict[tuple[str, Definition], float] = defaultdict(float)
+    paths = dict.fromkeys(sources.resolve(mention) for mention, _ in _LOCATION.findall(output))
+    for path in [path for path in paths if path and not is_test(path)][:_MOST]:
+        own = [(path, each) for each in definitions(path, sources.text(path)) if each.is_function]
+        own = [place for place in own if not _is_for_tests(sources, *place)]
+        called = sources.functions_named(set().union(*(words(sources.body(*place)) for place in own)))
+        for place in called:
+            if not _is_for_tests(sources, *place):
+                scores[place] += 1 / sum(other.own_name == place[1].own_name for _, other in called)
+    # A long function has more room for a fault.
+    return {place: score * min(place[1].end - place[1].body, 40) / 40 for place, score in scores.items()}
 
 
 def _at(sources: Sources, path: str, line: int) -> Definition | None:
