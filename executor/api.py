@@ -40,7 +40,9 @@ if TYPE_CHECKING:
 
     from executor.agent import RunResult
     from executor.agent.loop import Agent
+    from executor.sandbox.types import Blueprint
     from executor.settings import Settings
+    from executor.terraform.memory import Memory
 
 StrPath = str | os.PathLike[str]
 
@@ -50,7 +52,7 @@ class Executor:
 
     `approve` answers what the policy asks and `ask` answers the `ask_user` tool. Left out, the terminal does,
     and with no terminal the answer is no. `on_event` sees each event once it is in the transcript,
-    and `on_output` a command's output as it comes.
+    and `on_output` a command's output as it comes, and an apply's progress unless `on_progress` takes that.
     With `hold`, changes wait for `executor apply`.
     """
 
@@ -66,6 +68,7 @@ class Executor:
         settings: Settings | None = None,
         on_event: Callable[[Event], None] | None = None,
         on_output: Callable[[str], None] | None = None,
+        on_progress: Callable[[str], None] | None = None,
         resumes: str | None = None,
         hold: bool = False,
     ) -> None:
@@ -82,6 +85,7 @@ class Executor:
         self._approve = approve or (approve_at_terminal if has_terminal() else None)
         self._ask = ask or (ask_at_terminal if has_terminal() else None)
         self._on_event, self._on_output = on_event, on_output
+        self._on_progress = on_progress or on_output
         self._resumes = resumes
         self.hold = hold
         self._cleanup: ExitStack | None = None
@@ -150,15 +154,16 @@ class Executor:
         cleanup.enter_context(host.no_imports_from(self.root))
 
         record = self._record if self._on_event else self._transcript.record
-        oversight = Oversight(policy, self._secrets, record, self._approve)
+        oversight = Oversight(policy, self._secrets, record, self._approve, progress=self._on_progress)
         if self._on_output:
             oversight.live = partial(LiveOutput, self._secrets, self._on_output, 1 << 62)
         connections, seen = ConnectionLog(record, self._secrets.mask), SeenFiles()
+        terraform = cache(lambda: self._terraform_memory(client, environment.blueprint, connections))
         equipment: dict[str, Callable[[], object]] = {
             "seen files": lambda: seen,
             "hidden paths": lambda: self._workspace.source.hidden,
             "tool process": cache(ToolProcess),
-            "terraform memory": cache(self._terraform_memory),
+            "terraform memory": terraform,
         }
         if self._ask:
             equipment["person"] = lambda: self._ask
@@ -169,7 +174,8 @@ class Executor:
         self._notices = self._rescue_terraform_state()
 
         tools = [Path(policy.tools.file)] if policy.tools.file else []
-        read_only = [*policy.source_files, *tools, *host.own_code_in(self.root)]
+        rego = [Path(path) for layer in policy.layers for path in layer.terraform.rego]
+        read_only = [*policy.source_files, *tools, *rego, *host.own_code_in(self.root)]
         self._workspace = workspace = Workspace(
             self.root,
             state_dir,
@@ -191,7 +197,13 @@ class Executor:
             dependencies = Dependencies(client, environment, workspace, self._secrets, connections)
             self._notices += dependencies.start(Call(oversight, 0, "setup", None).approved_once)
         self._sandboxes = Sandboxes(
-            client, environment, workspace, oversight, partial(Gateway, policy, connections), dependencies
+            client,
+            environment,
+            workspace,
+            oversight,
+            partial(Gateway, policy, connections),
+            dependencies,
+            {"terraform": lambda blueprint, env: terraform().start_container(blueprint, env)},
         )
         cleanup.callback(self._sandboxes.close)
         workspace.scan()
@@ -200,10 +212,13 @@ class Executor:
         if policy.environment.ports:
             cleanup.enter_context(repeating(self.door.keep_in_step))
 
-    def _terraform_memory(self) -> object:
+    def _terraform_memory(self, client: APIClient, blueprint: Blueprint, connections: ConnectionLog) -> Memory:
+        from executor.terraform.helpers import Helpers
         from executor.terraform.memory import Memory
 
-        return Memory(self._workspace, self._sandboxes.copy("terraform"), self.run_id, self._basics.state_dir)
+        helpers = Helpers(client, blueprint, self.policy, connections, self.root)
+        copy = self._sandboxes.copy("terraform")
+        return Memory(self._workspace, copy, helpers, self.transcript_path, self._resumes)
 
     def _rescue_terraform_state(self) -> list[str]:
         if not any(self._basics.state_dir.glob(f"copies/*/{slots.UNSAVED_STATE}")):

@@ -16,6 +16,7 @@ COMMANDS = {
     "chat": ("chat", "Hold a conversation on one sandbox."),
     "resume": ("agent", "Go on with a stopped or killed run."),
     "exec": ("shell", "Run one bash call, with no model."),
+    "recover": ("recover", "Put Terraform's state right after an apply was cut off."),
     "runs": ("transcripts", "List recorded runs."),
     "show": ("transcripts", "Print a run, step by step."),
     "diff": ("diff", "Show what a run changed."),

@@ -46,10 +46,11 @@ def policy_command() -> None:
 @click.option("--by", type=click.Choice(["bash", "terraform", "setup"]), default="bash", help="Who connects.")
 @click.option("--tool", metavar="NAME", help="Judge one of the operator's tools.")
 @click.option("--plan", metavar="FILE", help="Judge the output of `terraform show -json PLAN`.")
+@click.option("--dir", "folder", default=".", help="The plan's folder, from the workspace's root.")
 @click.option("--terraform-workspace", "workspace", default="default", help="The plan's Terraform workspace.")
 @policy_option
 @_json_option
-def check(policy: str | None, as_json: bool, by: NetworkUser, workspace: str, **subjects: Any) -> None:
+def check(policy: str | None, as_json: bool, by: NetworkUser, folder: str, workspace: str, **subjects: Any) -> None:
     """Explain a verdict part by part. Exits with 0 for allow, 75 for ask and 77 for deny.
 
     \b
@@ -63,7 +64,10 @@ def check(policy: str | None, as_json: bool, by: NetworkUser, workspace: str, **
         raise click.UsageError(
             "Give one COMMAND in quotes, or one of --read, --write, --host, --tool, --plan."
         )
-    decision = judge_example(_load(policy), Example("allow", by=by, workspace=workspace, **subjects))
+    loaded = _load(policy)
+    decision = judge_example(loaded, Example("allow", by=by, dir=folder, workspace=workspace, **subjects))
+    if subjects["plan"] and any(layer.terraform.rego for layer in loaded.layers):
+        click.echo("This leaves out terraform.rego, which needs a container. `terraform plan` has it.", err=True)
     if as_json:
         _print_json(decision)
     else:

@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from contextlib import suppress
 
 import click
 
@@ -39,7 +40,11 @@ def exec_command(
         sys.stdout.buffer.write(text.encode(errors="surrogateescape"))
         sys.stdout.flush()
 
-    with Executor(workspace, policy, hold=hold, on_output=show) as executor:
+    def tell(lines: str) -> None:
+        with suppress(OSError):  # A closed terminal has its own signal.
+            click.echo(visible(lines), err=True, nl=False)
+
+    with Executor(workspace, policy, hold=hold, on_output=show, on_progress=tell) as executor:
         for warning in executor.warnings:
             click.echo(f"Warning: {one_line(warning)}", err=True)
         result = executor.call(

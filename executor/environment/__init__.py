@@ -116,7 +116,8 @@ def blueprint_for(policy: Policy, image: Image, root: Path, state_dir: Path, run
         volume="",
         state_dir=str(state_dir),
         mounts=tuple(
-            Mount(each.target, _mount_source(Path(each.source), root)) for each in policy.environment.mounts
+            Mount(each.target, mount_source(each.source, root, "environment.mounts"))
+            for each in policy.environment.mounts
         ),
         memory=limits.memory,
         cpus=limits.cpus,
@@ -127,9 +128,9 @@ def blueprint_for(policy: Policy, image: Image, root: Path, state_dir: Path, run
     )
 
 
-def _mount_source(source: Path, root: Path) -> str:
+def mount_source(path: str, root: Path, key: str) -> str:
     """The real path. A second view of the workspace would have none of its file rules."""
-    real = source.resolve()
+    real = (source := Path(path)).resolve()
     # Any folder on the way counts: in the workspace, the agent could swap it for a link.
     if root.is_relative_to(real) or any(
         step.resolve().is_relative_to(root) for step in (source, *source.parents)
@@ -139,4 +140,4 @@ def _mount_source(source: Path, root: Path) -> str:
         fault = "does not exist. Create it, or take it out"
     else:
         return str(real)
-    raise PolicyError(f"{source}, under the policy's `environment.mounts`, {fault}.")
+    raise PolicyError(f"{source}, under the policy's `{key}`, {fault}.")

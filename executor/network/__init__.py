@@ -31,8 +31,8 @@ def proxy_variables(*, loopback: bool, certificates: bool) -> dict[str, str]:
     return variables | dict.fromkeys(_BUNDLE_VARIABLES if certificates else (), _BUNDLE)
 
 
-def open_proxy(channel: Channel, judge: Connector, ports: Sequence[Target], certificates: bytes) -> Relay:
-    """Serve a container until it ends. `ports` of the host's loopback also appear on the container's."""
+def relay_streams(channel: Channel, judge: Connector, ports: Sequence[Target]) -> Relay:
+    """Serve a container's connections until it ends."""
 
     def send(stream_id: int, signal: str, number: int, data: bytes) -> None:
         channel.send("stream", stream_id, {"signal": signal, "number": number}, data)
@@ -43,9 +43,13 @@ def open_proxy(channel: Channel, judge: Connector, ports: Sequence[Target], cert
     relay = Relay(send, judge, ports)
     channel.on("stream", receive)
     channel.when_lost(relay.close)
+    return relay
+
+
+def open_proxy(channel: Channel, ports: Sequence[Target], certificates: bytes) -> None:
+    """Have the runner listen. `ports` of the host's loopback also appear on the container's."""
     channel.request("load", module="proxy")
     listen = [(target.host, target.port) for target in (_PROXY, *ports)]
     channel.request(
         "proxy", certificates, bundle=_BUNDLE, listen=listen, window=WINDOW, most_streams=MOST_STREAMS
     )
-    return relay

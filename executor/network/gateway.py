@@ -5,7 +5,9 @@ from collections.abc import Callable
 from ipaddress import ip_address
 from typing import Protocol
 
-from executor.network import open_proxy, proxy_variables
+from msgspec.structs import replace
+
+from executor.network import open_proxy, proxy_variables, relay_streams
 from executor.network.link import Link, resolve, upstream_for
 from executor.network.relay import Relay
 from executor.network.target import Refused, Target, is_loopback
@@ -25,19 +27,37 @@ class Requester(Protocol):
     def note_denied(self, what: str) -> None: ...
 
 
+class ConnectionRecorder(Protocol):
+    def judged(self, event: ConnectionJudged) -> ConnectionJudged:
+        """Record it with its numbers filled in and its text masked, and return that."""
+
+    def closed(self, event: ConnectionClosed) -> None: ...
+
+
 class ConnectionLog:
     """Numbers and records a run's connections, each under the latest call."""
 
     def __init__(self, record: Callable[[Event], None], mask: Callable[[str], str]) -> None:
         self.record, self.mask = record, mask
         self.call: Requester | None = None
-        self.numbers = itertools.count(1)
+        self._numbers = itertools.count(1)
+
+    def judged(self, event: ConnectionJudged) -> ConnectionJudged:
+        call, host, reason = self.call, self.mask(event.host), self.mask(event.reason)
+        number = call.number if call else 0
+        self.record(event := replace(event, call=number, connection=next(self._numbers), host=host, reason=reason))
+        if call and event.verdict != "allow":
+            call.note_denied(f"{Target(host, event.port)}: {reason}")
+        return event
+
+    def closed(self, event: ConnectionClosed) -> None:
+        self.record(event)
 
 
 class Gateway:
     """The way out for one role's containers."""
 
-    def __init__(self, policy: Policy, log: ConnectionLog, role: str, reaches_out: bool = False) -> None:
+    def __init__(self, policy: Policy, log: ConnectionRecorder, role: str, reaches_out: bool = False) -> None:
         """`reaches_out` says that it will, whatever the policy lists now."""
         self._policy, self._log = policy, log
         self._role = role
@@ -46,16 +66,18 @@ class Gateway:
         self._reaches_out = reaches_out or bool(self._listed)
         loopback = any(map(_loopback_in, self._listed))
         self.env = proxy_variables(loopback=loopback, certificates=self._reaches_out)
-
-    def attach(self, channel: Channel) -> Relay:
         # Go, and so Terraform, never sends a request for a loopback address to a proxy.
-        ports = [
+        self.ports = [
             Target(host, port)
             for destination in (self._listed if self._role == "terraform" else ())
             if (host := _loopback_in(destination)) not in ("", "localhost")
             for port in destination.ports or ()
         ]
-        return open_proxy(channel, self, ports, certificates() if self._reaches_out else b"")
+
+    def attach(self, channel: Channel) -> Relay:
+        relay = relay_streams(channel, self, self.ports)
+        open_proxy(channel, self.ports, certificates() if self._reaches_out else b"")
+        return relay
 
     def allows(self, target: Target) -> bool:
         named = self._policy.check_host(target.host, target.port, self._list)
@@ -102,21 +124,13 @@ class Gateway:
 
     def _refusal(self, target: Target, address: str | None, decision: Decision) -> Refused:
         self._record(target, address, decision)
-        if call := self._log.call:
-            call.note_denied(f"{target}: {decision.reason}")
         return Refused(f"Refused: {decision.reason}")
 
     def _record(self, target: Target, address: str | None, decision: Decision) -> Callable[[int, int], None]:
         """Returns what records the connection's end."""
-        log, number = self._log, next(self._log.numbers)
-        call, mask = log.call.number if log.call else 0, log.mask
-        host, reason = mask(target.host), mask(decision.reason)
-        log.record(
-            ConnectionJudged(
-                call, number, self._role, host, target.port, address, decision.verdict, reason, decision.rule
-            )
-        )
-        return lambda sent, received: log.record(ConnectionClosed(call, number, sent, received))
+        facts = self._role, target.host, target.port, address, decision.verdict, decision.reason, decision.rule
+        made = self._log.judged(ConnectionJudged(0, 0, *facts))
+        return lambda sent, received: self._log.closed(ConnectionClosed(made.call, made.connection, sent, received))
 
 
 def _loopback_in(destination: Destination) -> str:

@@ -3,6 +3,7 @@
 import base64
 import os
 import socket
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
@@ -61,6 +62,9 @@ class Link:
     def __init__(self, peer: Target, upstream: Upstream | None, closed: Callable[[int, int], None]) -> None:
         self.upstream = upstream
         self.abandoned: Callable[[], bool] = lambda: True
+        self.before_write: Callable[[], None] = lambda: None
+        self.awaits_answer = False
+        self.last_active = time.monotonic()
         self._socket = socket.create_connection((peer.host, peer.port), _CONNECT_SECONDS)
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._socket.settimeout(LINGER_SECONDS)
@@ -70,9 +74,11 @@ class Link:
     def read(self) -> bytes:
         data = self._patiently(self._socket.recv, CHUNK)
         self._received += len(data)
+        self.awaits_answer, self.last_active = False, time.monotonic()
         return data
 
     def write(self, data: bytes) -> None:
+        self.before_write()
         while data:
             sent = self._patiently(self._socket.send, data)
             self._sent += sent
@@ -86,6 +92,7 @@ class Link:
             self._socket.shutdown(socket.SHUT_RDWR)
 
     def close(self) -> None:
+        self.awaits_answer = False
         self._socket.close()
         self._closed(self._sent, self._received)
 

@@ -1,7 +1,5 @@
 """A policy's own tests."""
 
-from pathlib import Path
-
 from msgspec import Struct
 
 from executor.errors import PolicyError
@@ -45,15 +43,12 @@ def judge_example(policy: Policy, example: Example) -> Decision:
         if port is not None and not (port.isdecimal() and len(port) < 6):
             raise PolicyError(f"{where}`{example.host}` is not a host. Write example.com or example.com:80.")
         return policy.check_host(host, int(port or 443), example.by)
-    if example.plan is not None:
-        from executor.policy.terraform.verdicts import check_plan
+    if sample := example.plan or example.change:
+        from executor.policy.terraform.examples import judge_sample
 
+        layers = [layer.terraform for layer in policy.layers]
         try:
-            plan = Path(example.plan).read_bytes()
-        except OSError as error:
-            raise PolicyError(
-                f"{where}Cannot read the plan {example.plan}: {error.strerror}. "
-                "Make one with `terraform show -json`."
-            ) from error
-        return check_plan([layer.terraform for layer in policy.layers], plan, example.workspace)
+            return judge_sample(layers, sample, example.dir, example.workspace, example.if_allowed)
+        except PolicyError as error:
+            raise PolicyError(f"{where}{error}") from error
     return policy.check(example.command or "")

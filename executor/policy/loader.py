@@ -14,7 +14,7 @@ from executor.policy.examples import ExampleResult, run_examples
 from executor.policy.files import STATE_PATTERNS
 from executor.policy.policy import Policy
 from executor.policy.reader import read_policy_file, read_policy_text, suggestion
-from executor.policy.schema import SHIPPED, Document, Environment
+from executor.policy.schema import FOLLOWING_LIMITS, SHIPPED, Document, Environment
 from executor.resources import POLICIES
 
 __all__ = ["LaunchDecision", "Policy", "extended", "load_policy", "shipped_names", "try_policy"]
@@ -43,6 +43,9 @@ def load_policy(name_or_path: str | os.PathLike[str]) -> Policy:
         own, stated = layers[0].limits, family.merged().get("limits", {})
         capped = {name: min(getattr(own, name), getattr(ceiling.limits, name)) for name in stated}
         layers[0] = structs.replace(layers[0], limits=structs.replace(own, **capped))
+    for path in (path for layer in layers for path in layer.terraform.rego):
+        if not os.path.exists(path):
+            raise PolicyError(f"{path}, under terraform.rego, does not exist. Correct it, from the policy's folder.")
     files = list(dict.fromkeys(path for family in families for path in (*family.files, *family.named)))
     return Policy(_label(families[0].root, short=True), layers, files)
 
@@ -139,8 +142,8 @@ class _Family:
         data["tests"] = self.files[lineage[-1]].get("tests", [])
         if data.get("environment", {}).get("shadow"):  # A list adds to the default; an empty one drops it.
             data = _merge({"environment": {"shadow": list(Environment().shadow)}}, data)
-        if "command_seconds" in (limits := data.get("limits", {})):
-            data["limits"] = {"max_command_seconds": limits["command_seconds"]} | limits
+        if limits := data.get("limits"):
+            data["limits"] = {name: limits[by] for name, by in FOLLOWING_LIMITS.items() if by in limits} | limits
         sets = {member.stem for member in lineage if _is_shipped(member)}
         exposed = [rule["path"] for rule in data.get("files", {}).get("expose", ())]
         data["files"] = {

@@ -22,7 +22,7 @@ from executor.policy.hosts import Destination
 from executor.policy.lint import lint
 from executor.policy.network import NetworkRules
 from executor.policy.patterns import absolute
-from executor.policy.schema import FILLED_BY_LOADER, SHIPPED, Document, Tools
+from executor.policy.schema import FILLED_BY_LOADER, FOLLOWING_LIMITS, SHIPPED, Document, Tools
 from executor.policy.sets import missing_rule
 from executor.policy.shell.effects import Effect
 from executor.policy.shell.verdict import judge_effects
@@ -173,7 +173,8 @@ def own_rules(resolved: dict[str, Any]) -> Any:
     change those."""
     origins = re.findall(rf'"origin":"({SHIPPED}[^":]+)', msgspec.json.encode(resolved).decode())
     stated = _without_origins(_without_shipped(resolved))
-    stated.get("limits", {}).pop("max_command_seconds", None)  # Earlier transcripts lack it.
+    for name in FOLLOWING_LIMITS:  # Earlier transcripts lack them.
+        stated.get("limits", {}).pop(name, None)
     return stated, set(origins)
 
 
@@ -200,5 +201,8 @@ def _without_origins(data: Any) -> Any:
     if isinstance(data, dict):
         return {key: _without_origins(value) for key, value in data.items()}
     if isinstance(data, list) and data and isinstance(data[0], dict):
-        return [{key: value for key, value in rule.items() if key not in FILLED_BY_LOADER} for rule in data]
+        return [
+            {key: _without_origins(value) for key, value in rule.items() if key not in FILLED_BY_LOADER}
+            for rule in data
+        ]
     return data

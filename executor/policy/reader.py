@@ -114,7 +114,15 @@ class _Reader:
             return {key.value: self.read(value, kind.value_type) for key, value in self._entries(node)}
         if isinstance(kind, types.Metadata):
             return self._annotated(node, kind)
+        if isinstance(kind, types.AnyType):
+            return self._as_yaml_reads(node)
         return self._scalar(node, kind)
+
+    def _as_yaml_reads(self, node: Node) -> Any:
+        try:
+            return yaml.SafeLoader("").construct_document(node)
+        except (yaml.YAMLError, ValueError):
+            self._fail(node, "YAML cannot read this value. Put it in quotes.")
 
     def _list(self, node: Node, item: types.Type) -> list[Any]:
         if isinstance(node, SequenceNode):

@@ -3,32 +3,28 @@
 import posixpath
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct, field, json, structs
+from msgspec import Meta, field, json, structs
 
 from executor.paths import WORKSPACE, is_within
 from executor.policy.decision import Verdict
 from executor.policy.hosts import parse_destination
 from executor.policy.patterns import check_file_pattern, has_wildcard, pattern_names
-from executor.policy.terraform.rules import TerraformRules
+from executor.policy.section import HostPath, SecretSource, Section, Text, VariableName
+from executor.policy.terraform.rules import ExampleChange, TerraformRules
 
 VERSION = 1
 FILLED_BY_LOADER = frozenset({"origin", "folder"})
 SHIPPED = "policies/"
 """How the origin of a shipped rule starts. Any other is an absolute path."""
+FOLLOWING_LIMITS = {"max_command_seconds": "command_seconds", "terraform_memory": "memory"}
+"""Each takes the other's value, in a policy that sets only that."""
 _RESERVED = (WORKSPACE, "/opt/executor", "/proc", "/sys", "/dev")
 NetworkUser = Literal["bash", "terraform", "setup"]
 
 PackageManager = Literal["pip", "cargo", "npm", "go"]
 
-Text = Annotated[str, Meta(min_length=1)]
 Seconds = Annotated[float, Meta(gt=0, le=7 * 86400)]
 Size = Annotated[int, Meta(extra={"size": True}, extra_json_schema={"examples": ["512m", "2g"]})]
-HostPath = Annotated[str, Meta(min_length=1, extra={"host_path": True})]
-VariableName = Annotated[str, Meta(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
-
-
-class Section(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    pass
 
 
 class CommandRule(Section, frozen=True):
@@ -92,29 +88,10 @@ class Network(Section, frozen=True):
     deny: tuple[HostRule, ...] = ()
 
 
-class Secret(Section, frozen=True):
-    """A value from a host variable, file or command, given to the named tools as the variable `name`."""
+class Secret(SecretSource, frozen=True, kw_only=True):
+    """It is given to the named tools."""
 
     to: Annotated[tuple[Literal["bash", "terraform", "setup", "tools"], ...], Meta(min_length=1)]
-    env: VariableName | None = None
-    file: HostPath | None = None
-    command: Text | Annotated[tuple[str, ...], Meta(min_length=1)] | None = None
-    name: VariableName | None = None
-    folder: str = ""
-
-    def __post_init__(self) -> None:
-        if [self.env, self.file, self.command].count(None) != 2:
-            raise ValueError("A secret needs exactly one of `env`, `file` and `command`")
-        if not (self.env or self.name):
-            raise ValueError("A secret from a file or a command needs `name`, the variable that holds it")
-
-    @property
-    def variable(self) -> str:
-        return self.name or self.env or ""
-
-    @property
-    def argv(self) -> tuple[str, ...] | None:
-        return ("/bin/sh", "-c", self.command) if isinstance(self.command, str) else self.command
 
 
 class Limits(Section, frozen=True):
@@ -125,6 +102,8 @@ class Limits(Section, frozen=True):
     """The most that a call may ask for. A policy that sets only `command_seconds` gets that."""
     terraform_seconds: Seconds = 3600
     memory: Annotated[Size, Meta(ge=2**25, le=2**50)] = 2 * 2**30
+    terraform_memory: Annotated[Size, Meta(ge=2**25, le=2**50)] = 8 * 2**30
+    """Of Terraform's container. A policy that sets only `memory` gets that."""
     cpus: Annotated[float, Meta(ge=0.01, le=4096)] = 2
     processes: Annotated[int, Meta(ge=8, le=2**22)] = 512
     tmp: Annotated[Size, Meta(ge=2**20, le=2**50)] = 2**30
@@ -215,13 +194,18 @@ class Example(Section, frozen=True):
     host: Text | None = None
     tool: Text | None = None
     plan: HostPath | None = None
+    change: ExampleChange | None = None
+    dir: Text = "."
     workspace: Text = "default"
+    if_allowed: bool = False
+    """Judge a plan or a change as if some rule allowed all of it."""
     by: NetworkUser = "bash"
     origin: str | None = None
 
     def __post_init__(self) -> None:
-        if [self.command, self.read, self.write, self.host, self.tool, self.plan].count(None) != 5:
-            raise ValueError("A test needs exactly one of command, read, write, host, tool and plan")
+        subjects = [self.command, self.read, self.write, self.host, self.tool, self.plan, self.change]
+        if subjects.count(None) != 6:
+            raise ValueError("A test needs exactly one of command, read, write, host, tool, plan and change")
 
 
 class Document(Section, frozen=True):

@@ -66,6 +66,7 @@ _CHANGE: Mapping[str, _Checks] = {
         ),
         (r"^(?!module$|data$)[^._*]+$", "is only a name. Write TYPE.NAME, or *.NAME"),
     ),
+    "dir": ((r"[,{}|?$^]", "is not a folder's name. Write one folder; only * is a wildcard"),),
     "workspace": ((r"[^\w.*~:@=+-]", "is not a workspace's name. Write one name; only * is a wildcard"),),
     "attributes": (
         (r"[=<>]", "holds a value, but `attributes` only names what changes. Write the name alone"),
@@ -80,7 +81,7 @@ def find_slip(rule: Mapping[str, Any], is_plain: bool, is_folded: bool) -> str |
     """`is_plain` says that the rule was written with no quotes, and `is_folded` that it runs over lines."""
     for key, value in rule.items():
         for text in value if isinstance(value, list) else [value]:
-            if key in ("reason", "origin", "helpers", "except"):
+            if key in ("reason", "origin", "helpers", "except", "when", "if_allowed"):
                 continue
             if visible(text) != text:
                 return f"`{visible(text)}` holds an invisible character. Type it again"

@@ -2,7 +2,7 @@
 
 import pkgutil
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import Any, get_args
 
@@ -11,13 +11,14 @@ from msgspec import Struct, structs
 
 from executor.launch import Launch
 from executor.policy import LaunchDecision, Policy
-from executor.policy.decision import Decision, Verdict, strictest, strictness
+from executor.policy.decision import STRICTNESS, Decision, Verdict, strictest, strictness
 from executor.policy.files import is_state
 from executor.policy.terraform.patterns import matches_any, provider_addresses
-from executor.policy.terraform.plan import Difference, Plan, ResourceChange
+from executor.policy.terraform.plan import Plan, Remembered, ResourceChange
+from executor.policy.terraform.roots import Site
 from executor.policy.terraform.sources import Kind, Use, judge_use
-from executor.policy.terraform.verdicts import judge_change, judge_whole
-from executor.session.catalog import BUILT_IN, THIN_COMMAND
+from executor.policy.terraform.verdicts import SiteJudge, Tally
+from executor.session.catalog import BUILT_IN, THIN_COMMAND, USERS_OWN
 from executor.tools.base import Tool, ToolError
 from executor.transcript.events import (
     Blocked,
@@ -49,11 +50,12 @@ class Replayed(Struct, frozen=True):
 def replay(path: Path, policy: Policy) -> Iterator[Replayed]:
     """Every verdict that can be given again. An export keeps too little of a redacted call for that."""
     own_programs: set[int] = set()
+    applied = Tally()
     launches: dict[tuple[int, int | None], LaunchDecision] = {}
     for event in read_events(path):
         if isinstance(event, CallRequested):
             # What the other built-in tools start is their own business, not the command rules'.
-            if event.tool != "bash" and (event.tool in BUILT_IN or event.parent is not None):
+            if event.tool != "bash" and (event.tool in BUILT_IN | USERS_OWN or event.parent is not None):
                 own_programs.add(event.call)
             if decision := _judge_call(event, policy):
                 yield Replayed(event.call, event, decision)
@@ -66,7 +68,7 @@ def replay(path: Path, policy: Policy) -> Iterator[Replayed]:
         elif isinstance(event, ConnectionJudged):
             yield Replayed(event.call, event, _judge_connection(event, policy))
         elif isinstance(event, PlanJudged):
-            yield from _judge_plan(event, policy)
+            applied = yield from _judge_plan(event, policy, applied)
         elif isinstance(event, FileChanged) and not is_state(event.path):
             yield Replayed(event.call, event, policy.check_path(event.path, "write"))
         elif isinstance(event, Blocked) and (decision := _judge_blocked(event, policy)):
@@ -90,42 +92,32 @@ def _judge_call(event: CallRequested, policy: Policy) -> Decision | None:
         return None  # It was refused for its arguments, which no policy changes.
 
 
-def _judge_plan(event: PlanJudged, policy: Policy) -> Iterator[Replayed]:
+def _judge_plan(event: PlanJudged, policy: Policy, earlier: Tally) -> Generator[Replayed, None, Tally]:
+    """Returns the run's totals after it."""
     layers, changes = [layer.terraform for layer in policy.layers], []
+    judge = SiteJudge(layers, Site(event.dir, event.terraform_workspace, event.backend, event.backend_settings))
     for planned in event.changes:
-        differences = tuple(Difference(name, None, None) for name in planned.attributes)
-        provider = planned.provider or _likely_provider(planned.type, policy)
-        changes.append(
-            change := ResourceChange(
-                planned.address,
-                planned.type,
-                tuple(planned.actions),
-                differences,
-                planned.previous_address,
-                provider,
-            )
+        change = ResourceChange(
+            planned.address,
+            planned.type,
+            tuple(planned.actions),
+            Remembered(planned.attributes, planned.conditions),
+            planned.previous_address,
+            planned.provider or _likely_provider(planned.type, policy),
         )
+        changes.append(change)
         files = (policy.check_path(path, use) for path, use in planned.files)
-        yield Replayed(
-            event.call,
-            planned,
-            max(
-                judge_change(layers, change, event.terraform_workspace),
-                *files,
-                Decision("allow", ""),
-                key=strictness,
-            ),
-        )
-    refusals = list(
-        judge_whole(layers, Plan(tuple(changes), (), frozenset(event.provisioners), False, False))
-    )
-    # Beside a refused change, the record does not say whether the plan as a whole was refused too.
-    if (
-        event.verdict != "deny"
-        if refusals
-        else event.verdict == "deny" and all(each.verdict != "deny" for each in event.changes)
-    ):
-        yield Replayed(event.call, event, strictest(refusals, Decision("allow", "the plan")))
+        yield Replayed(event.call, planned, max([judge.change(change), *files], key=strictness))
+    total = Tally(*event.run_totals) if event.run_totals else earlier.plus(changes)
+    whole = [judge.state(), *judge.whole(Plan(tuple(changes), (), frozenset(event.provisioners), False, False), total)]
+    if any(rules.rego for rules in layers):
+        whole.append(Decision(event.rego, "Rego", "As recorded: a transcript has no values to try it on."))
+    now = strictest(whole, whole[0])
+    # Beside a change with that verdict, the record does not say whether the plan as a whole had it too.
+    was_its_own = all(STRICTNESS[each.verdict] < STRICTNESS[event.verdict] for each in event.changes)
+    if STRICTNESS[now.verdict] > STRICTNESS[event.verdict] or (was_its_own and event.verdict != "allow"):
+        yield Replayed(event.call, event, now if now.verdict != "allow" else Decision("allow", "the plan"))
+    return total if event.applying else earlier
 
 
 def _likely_provider(resource_type: str, policy: Policy) -> str | None:

@@ -31,7 +31,11 @@ class RunnerError(OSError):
 
 
 class Channel:
-    def __init__(self, stdio: socket.socket, shortcut: socket.socket | None = None) -> None:
+    def __init__(
+        self, stdio: socket.socket, shortcut: socket.socket | None = None, otherwise: Handler | None = None
+    ) -> None:
+        """`otherwise` gets the frames that nobody here handles or waits for."""
+        self._otherwise = otherwise
         self.lost = ""
         """Why the channel is closed. Empty while it is open."""
         self.ids = itertools.count(1)
@@ -40,7 +44,7 @@ class Channel:
         self._sending = threading.Lock()
         self._handlers: dict[str, Handler] = {"reply": self._deliver_reply, "ready": self._deliver_reply}
         self._waiting: dict[int, SimpleQueue[tuple[Fields, bytes] | None]] = {}
-        self._when_lost: list[Callable[[], None]] = []
+        self._when_lost: list[Callable[[], object]] = []
         self._complaint = b""
         stdio.settimeout(None)
         self._socket.settimeout(None)
@@ -54,7 +58,7 @@ class Channel:
         """Handlers run on the reading thread, so none may wait for the runner."""
         self._handlers[op] = handler
 
-    def when_lost(self, callback: Callable[[], None]) -> None:
+    def when_lost(self, callback: Callable[[], object]) -> None:
         self._when_lost.append(callback)
 
     def send(self, op: str, id: int, fields: Fields, body: bytes = b"") -> None:
@@ -111,11 +115,15 @@ class Channel:
     def _deliver_reply(self, id: int, fields: Fields, body: bytes) -> None:
         if replies := self._waiting.pop(id, None):
             replies.put((fields, body))
+        elif self._otherwise:
+            self._otherwise(id, fields, body)
 
     def _read(self) -> None:
         try:
             for id, fields, body in self._frames():
-                self._handlers[fields["op"]](id, fields, body)
+                is_handled = fields["op"] in self._handlers
+                handler = self._otherwise if self._otherwise and not is_handled else self._handlers[fields["op"]]
+                handler(id, fields, body)
             last_words = self._complaint.decode(errors="replace").strip().rpartition("\n")[2]
             self.close(f"it reported {last_words}" if last_words else "it was killed, or the engine stopped")
         except OSError:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import socket
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any
@@ -38,8 +39,15 @@ class _Located(msgspec.Struct):
 
 
 class Container:
-    def __init__(self, client: APIClient, blueprint: Blueprint, env: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        client: APIClient,
+        blueprint: Blueprint,
+        env: Mapping[str, str] | None = None,
+        connect: Callable[[socket.socket, socket.socket | None], Channel] = Channel,
+    ) -> None:
         """Start it. `env` is what its first command is expected to have."""
+        self._connect = connect
         self._client, self.volume = client, blueprint.volume
         self._jobs: dict[int, Job] = {}
         self._gated = blueprint.exec_gate
@@ -67,7 +75,7 @@ class Container:
             # Kept, because collecting it closes the socket inside.
             self._attachment: Any = self._client.attach_socket(self.id, params=streams)
             self._client.start(self.id)
-            self.channel = Channel(self._attachment._sock, shortcut.accept(self._attachment._sock))
+            self.channel = self._connect(self._attachment._sock, shortcut.accept(self._attachment._sock))
         self.channel.on("started", lambda id, fields, body: self._jobs[id].on_started(fields, body))
         self.channel.on("launch", lambda id, fields, body: self._jobs[id].on_launch(fields, body))
         self.channel.on("output", lambda id, fields, body: self._jobs[id].on_output(fields, body))

@@ -90,7 +90,7 @@ def container_settings(blueprint: Blueprint, engine: Mapping[str, Any]) -> dict[
             "Mounts": [
                 volume_mount(blueprint.volume),
                 *(
-                    {"Type": "bind", "Source": m.source, "Target": m.target, "ReadOnly": True}
+                    {"Type": m.kind, "Source": m.source, "Target": m.target, "ReadOnly": True}
                     for m in blueprint.mounts
                 ),
             ],

@@ -18,7 +18,8 @@ class Mount(Struct, frozen=True):
     target: str
     """An absolute path in the container."""
     source: str
-    """A path on the host. No container can write there."""
+    """A path on the host, or a volume's name. The container cannot write there."""
+    kind: Literal["bind", "volume"] = "bind"
 
 
 class Blueprint(Struct, frozen=True, kw_only=True):

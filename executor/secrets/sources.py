@@ -1,14 +1,17 @@
 """Fetching the secrets that a policy names."""
 
+import json
 import os
 import shutil
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Protocol
 
 from executor.errors import PolicyError
+from executor.policy.schema import Secret
+from executor.policy.section import SecretSource
 from executor.secrets.masker import Masker
 from executor.secrets.values import SHORTEST_VALUE
 
@@ -18,23 +21,7 @@ FRESH_SECONDS = 60
 _COMMAND_SECONDS = 120
 # Linux refuses to start a program with a variable of 128 KiB.
 _LONGEST_VALUE = 100_000
-
-
-class Source(Protocol):
-    """One entry of a policy's `secrets`."""
-
-    @property
-    def variable(self) -> str: ...
-    @property
-    def env(self) -> str | None: ...
-    @property
-    def file(self) -> str | None: ...
-    @property
-    def argv(self) -> Sequence[str] | None: ...
-    @property
-    def folder(self) -> str: ...
-    @property
-    def to(self) -> Sequence[str]: ...
+_AWS_FILES = {"AWS_CONFIG_FILE": "~/.aws/config", "AWS_SHARED_CREDENTIALS_FILE": "~/.aws/credentials"}
 
 
 class Secrets(Masker):
@@ -43,23 +30,38 @@ class Secrets(Masker):
     `in_reach` says whether the agent can get at a path on the host. No secret comes from such a path.
     """
 
-    def __init__(self, sources: Iterable[Source], in_reach: Callable[[Path], bool]) -> None:
+    def __init__(self, sources: Iterable[Secret], in_reach: Callable[[Path], bool]) -> None:
         super().__init__()
         self._in_reach = in_reach
         self._sources = list(sources)
-        self._fetched = [self._fetch(source) for source in self._sources]
+        self._fetched: dict[SecretSource, tuple[dict[str, str], float]] = {}
+        self.env_of(self._sources)
 
     def env_for(self, tool: str) -> dict[str, str]:
         """The variables that this tool gets. Values that were replaced stay masked."""
-        variables = {}
-        for index, source in enumerate(self._sources):
-            if tool in source.to:
-                if time.monotonic() - self._fetched[index][1] >= FRESH_SECONDS:
-                    self._fetched[index] = self._fetch(source)
-                variables[source.variable] = self._fetched[index][0]
+        return self.env_of(source for source in self._sources if tool in source.to)
+
+    def env_of(self, sources: Iterable[SecretSource]) -> dict[str, str]:
+        variables: dict[str, str] = {}
+        for source in sources:
+            if source not in self._fetched or time.monotonic() - self._fetched[source][1] >= FRESH_SECONDS:
+                fetch = self._fetch_aws if source.aws_profile else self._fetch
+                self._fetched[source] = fetch(source), time.monotonic()
+            variables |= self._fetched[source][0]
         return variables
 
-    def _fetch(self, source: Source) -> tuple[str, float]:
+    def _fetch_aws(self, source: SecretSource) -> dict[str, str]:
+        for variable, usual in _AWS_FILES.items():
+            self._keep_out_of_reach(source, Path(os.environ.get(variable, usual)).expanduser())
+        command = [sys.executable, "-I", "-m", "executor.secrets.aws", source.aws_profile or ""]
+        remedy = f"Log in first, as with `aws sso login --profile {source.aws_profile}`"
+        variables: dict[str, str] = json.loads(self._output(source, command, Path("/"), remedy))
+        for name, value in variables.items():
+            if value:
+                self.add(value, name)
+        return variables
+
+    def _fetch(self, source: SecretSource) -> dict[str, str]:
         try:
             value = self._read(source)
         except (OSError, UnicodeError) as error:
@@ -72,9 +74,9 @@ class Secrets(Masker):
                 "Give a value that is no secret under environment.variables",
             )
         self.add(value, source.variable)
-        return value, time.monotonic()
+        return {source.variable: value}
 
-    def _read(self, source: Source) -> str:
+    def _read(self, source: SecretSource) -> str:
         if source.file:
             self._keep_out_of_reach(source, Path(source.file))
             with open(source.file, "rb") as file:
@@ -87,7 +89,7 @@ class Secrets(Masker):
             raise _unusable(source, f"{source.env} is not set. Export it, or take it out of the policy")
         return data.decode("utf-8-sig").rstrip("\r\n")
 
-    def _run(self, source: Source, command: Sequence[str]) -> bytes:
+    def _run(self, source: SecretSource, command: Sequence[str]) -> bytes:
         # Programs load configuration and modules from their working folder.
         folder = Path("/" if self._in_reach(Path(source.folder)) else source.folder)
         for word in " ".join(command).split():
@@ -95,6 +97,9 @@ class Secrets(Masker):
             for path in (os.path.join(source.folder, word), shutil.which(word)):
                 if path and os.path.isfile(path):
                     self._keep_out_of_reach(source, Path(path))
+        return self._output(source, command, folder, "Try it in your own shell")
+
+    def _output(self, source: SecretSource, command: Sequence[str], folder: Path, remedy: str) -> bytes:
         try:
             done = subprocess.run(
                 command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=_COMMAND_SECONDS
@@ -104,11 +109,11 @@ class Secrets(Masker):
         if done.returncode:
             complaint = self.mask(done.stderr.decode(errors="replace")).strip()[-500:]
             raise _unusable(
-                source, f"its command exited with {done.returncode} ({complaint}). Try it in your own shell"
+                source, f"its command exited with {done.returncode} ({complaint}). {remedy}"
             )
         return done.stdout
 
-    def _keep_out_of_reach(self, source: Source, path: Path) -> None:
+    def _keep_out_of_reach(self, source: SecretSource, path: Path) -> None:
         if self._in_reach(path.absolute()) or self._in_reach(path.resolve()):
             raise _unusable(
                 source,
@@ -116,5 +121,5 @@ class Secrets(Masker):
             )
 
 
-def _unusable(source: Source, cause_and_remedy: str) -> PolicyError:
+def _unusable(source: SecretSource, cause_and_remedy: str) -> PolicyError:
     return PolicyError(f"Cannot get the secret {source.variable}: {cause_and_remedy}.")

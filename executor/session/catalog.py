@@ -24,6 +24,7 @@ BUILT_IN = {
     "ask_user": "executor.tools.ask:AskUser",
 }
 THIN_COMMAND = "executor.terraform.tool:TerraformCommand"
+USERS_OWN = {"recover": "executor.terraform.recovery:Recover"}
 
 
 class Catalog:
@@ -36,10 +37,10 @@ class Catalog:
 
             self._tools = {tool.tool_name: tool for tool in operator_tools(policy, BUILT_IN)}
 
-    def find(self, name: str, nested: bool = False) -> type[Tool]:
+    def find(self, name: str, nested: bool = False, by_user: bool = False) -> type[Tool]:
         """A nested call comes from a thin command, with a command line for arguments."""
-        if nested:
-            tool: type[Tool] = pkgutil.resolve_name(THIN_COMMAND)
+        if nested or (by_user and name in USERS_OWN):
+            tool: type[Tool] = pkgutil.resolve_name(THIN_COMMAND if nested else USERS_OWN[name])
             return tool
         if name not in self._tools and name in BUILT_IN:
             self._tools[name] = pkgutil.resolve_name(BUILT_IN[name])

@@ -169,7 +169,7 @@ class Door:
         try:
             arguments = arguments_of.as_json(arguments)
             call.arguments = map_text(arguments, self.mask)
-            kind = self._catalog.find(name, nested=call.parent is not None)
+            kind = self._catalog.find(name, nested=call.parent is not None, by_user=call.by == "user")
             call.arguments = kind.recorded(call.arguments)
             tool = arguments_of.build(kind, arguments)
             if not tool.restores_masks:

@@ -1,6 +1,6 @@
 """A run's sandboxes, one for each role. The shell and the operator's tools work on the same copy."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from functools import partial
 from typing import TYPE_CHECKING
@@ -16,6 +16,7 @@ from executor.sandbox.container import Container
 from executor.sandbox.engine import engine_errors
 from executor.sandbox.leftovers import sweep
 from executor.sandbox.sandbox import Sandbox
+from executor.sandbox.types import Blueprint
 from executor.sandbox.volumes import prepare_volume
 from executor.tools.base import Role
 from executor.tools.call import Call, Oversight
@@ -25,6 +26,8 @@ from executor.workspace.copy import Copy
 
 if TYPE_CHECKING:
     from executor.environment.dependencies import Dependencies
+
+Starter = Callable[[Blueprint, Mapping[str, str]], Container]
 
 
 class Sandboxes:
@@ -36,7 +39,10 @@ class Sandboxes:
         oversight: Oversight,
         gateway: Callable[[Role], Gateway],
         dependencies: "Dependencies | None",
+        starters: Mapping[Role, Starter],
     ) -> None:
+        """`starters` are for the roles whose container is not the usual one."""
+        self._starters = starters
         self._client, self._environment, self._workspace = client, environment, workspace
         self._oversight, self._gateway = oversight, gateway
         self._open: dict[Role, Sandbox] = {}
@@ -118,7 +124,7 @@ class Sandboxes:
         if role != "tools" and not copy.volume:
             with engine_errors("make a volume for the workspace"):
                 prepare_volume(self._client, blueprint, copy.slot.labels)
-        container = Container(self._client, blueprint, self._env(role, gateway))
+        container = self._starters.get(role, partial(Container, self._client))(blueprint, self._env(role, gateway))
         try:
             settings = container.settings | {"LimitsInForce": container.limits}
             self._oversight.record(ContainerStarted(role, container.id, image.tag, image.digest, settings))

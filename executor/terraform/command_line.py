@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from executor.paths import WORKSPACE
 from executor.policy.terraform.rules import Engine
@@ -87,6 +87,12 @@ class CommandLine(Struct, frozen=True, kw_only=True):
     def switch(self, name: str, default: bool = False) -> bool:
         values = self.values(name)
         return values[-1].lower() not in ("false", "f", "0") if values else default
+
+    def with_var_files(self, names: Iterable[str]) -> "CommandLine":
+        """Last, so that they win. A saved plan has its values already."""
+        if "var-file=" not in _FLAGS.get(self.command, ()) or (self.command == "apply" and self.operands):
+            return self
+        return structs.replace(self, flags=(*self.flags, *(("var-file", name) for name in names)))
 
     def words(self, wanted: Iterable[str] | None = None) -> list[str]:
         """The flags, or those among `wanted`, in a spelling that has only one meaning."""

@@ -4,6 +4,8 @@ import json
 import re
 from collections.abc import Callable
 
+from msgspec import structs
+
 from executor.policy.terraform.sensitive import HIDDEN
 from executor.terraform import plans
 from executor.terraform.command_line import CommandLine
@@ -12,11 +14,19 @@ from executor.terraform.memory import Memory
 from executor.terraform.output import Output, Stopped
 from executor.terraform.project import Project
 from executor.terraform.redaction import learn_from_state, redacted, secret_json
-from executor.terraform.refusals import refuse
+from executor.terraform.refusals import refuse, require
 from executor.tools.call import Call
 
 # The rest of what `init` prints is advice on a lock file that stays in the sandbox.
 _PROGRESS = re.compile(r"^(?:- |Initializing|Downloading|\w+ has been successfully).*\n", re.MULTILINE)
+_LIKE_A_PLAN = {
+    "import": ["import"],
+    "state mv": ["move"],
+    "state rm": ["forget"],
+    "state replace-provider": ["update"],
+    "taint": ["delete"],
+    "untaint": ["update"],
+}
 
 
 def perform(call: Call, memory: Memory, line: CommandLine) -> Output:
@@ -99,6 +109,8 @@ def _workspace(project: Project) -> Output:
     line = project.line
     project.prepare()
     if line.command == "workspace delete" and line.operands:
+        judge = project.judge_at(structs.replace(project.site, workspace=line.operands[0]))
+        require(project.call, [judge.unplanned(line.command, each) for each in ("delete", "forget")])
         project.back_up_state(line.operands[0])
     output = _as_given(project)
     if line.command in ("workspace new", "workspace select") and not output.exit_code:
@@ -109,7 +121,9 @@ def _workspace(project: Project) -> Output:
 def _on_state(project: Project) -> Output:
     """The commands that the policy must list by name, since no plan of theirs is judged."""
     project.prepare()
-    if project.line.command != "state show":
+    if actions := _LIKE_A_PLAN.get(command := project.line.command):
+        require(project.call, [project.judge.unplanned(command, action) for action in actions])
+    if command != "state show":
         project.back_up_state(project.workspace)
     if project.line.command not in ("force-unlock", "state replace-provider"):
         learn_from_state(project)

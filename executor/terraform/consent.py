@@ -5,15 +5,15 @@ from collections.abc import Iterator
 
 from msgspec import structs
 
-from executor.paths import WORKSPACE
-from executor.policy.decision import STRICTNESS, Decision
+from executor.policy.decision import Decision, strictness
 from executor.policy.terraform import diff
 from executor.policy.terraform.plan import ResourceChange
-from executor.policy.terraform.verdicts import judge_change, judge_whole
+from executor.policy.terraform.roots import without_login
+from executor.policy.terraform.rulebook import Outcomes
 from executor.terraform.memory import SavedPlan
 from executor.terraform.project import Project
 from executor.terraform.refusals import combined
-from executor.terraform.screening import shown
+from executor.terraform.rego import judge_with_rego
 from executor.transcript.events import PlanJudged, PlannedChange
 
 
@@ -23,29 +23,36 @@ class JudgedPlan:
         self._saved = saved
         self.plan = saved.plan
         self.mask = project.call.mask
-        layers = [layer.terraform for layer in project.call.policy.layers]
+        judge, site = project.judge, saved.site
+        self._outcomes: list[Outcomes] = [{} for _ in self.plan.changes]
         self.verdicts = [
-            max(
-                (judge_change(layers, change, saved.workspace), *self._file_refusals(change)),
-                key=lambda decision: STRICTNESS[decision.verdict],
-            )
-            for change in self.plan.changes
+            max((judge.change(change, outcomes), *self._file_refusals(change)), key=strictness)
+            for change, outcomes in zip(self.plan.changes, self._outcomes, strict=True)
         ]
-        self._parts = [*judge_whole(layers, self.plan), *self.verdicts]
+        self._total = project.memory.applied.total_with(site.state, self.plan.changes)
+        self._rego = judge_with_rego(project.memory.helpers, saved.clear_json, saved.secrets)
+        self._parts = [*judge.whole(self.plan, self._total), *self._rego, *self.verdicts]
         self.decision = combined(self._parts)
-        self.where = (f" in {shown(project.folder)}" if project.folder != WORKSPACE else "") + (
-            f" for workspace {saved.workspace}" if saved.workspace != "default" else ""
+        self.where = (f" in {site.dir}" if site.dir != "." else "") + (
+            f" for workspace {site.workspace}" if site.workspace != "default" else ""
         )
 
     def require_consent(self) -> None:
         """An approval names the plan's hash, and covers no other plan."""
         call, decision = self._project.call, self.decision
         subject = f"plan {self._saved.hash[:16]}{self.where}"
-        lines = [f"Apply {subject}: {diff.counts(self.plan)}"]
+        lines = [f"Apply {subject}: {diff.counts(self.plan)}", f"State: {self._saved.site}"]
         if decision.verdict == "ask":
             lines += diff.listing(self.plan, self.verdicts, self.mask, most=None, values=True)
-            reasons = dict.fromkeys(part.reason for part in self._parts if part.verdict == "ask")
-            decision = structs.replace(decision, reason=" ".join(reasons))
+            subjects: dict[str, list[str]] = {}
+            for part in self._parts:
+                if part.verdict == "ask":
+                    subjects.setdefault(part.reason, []).append(part.subject)
+            reasons = (
+                f"{first}{f' and {len(more)} more' * bool(more)}: {reason}"
+                for reason, (first, *more) in subjects.items()
+            )
+            decision = structs.replace(decision, reason="\n".join(reasons))
         elif decision.verdict == "deny":
             decision = structs.replace(decision, reason=f"Nothing was applied.\n{decision.reason}")
             for part in self._parts:
@@ -55,6 +62,7 @@ class JudgedPlan:
         try:
             call.require(structs.replace(decision, subject=subject), "\n".join(lines), once=True)
             applying = True
+            self._project.memory.applied.add(self._saved.site.state, self.plan.changes)
         finally:
             self.record(applying)
 
@@ -72,20 +80,28 @@ class JudgedPlan:
                 files=[
                     (self.mask(posixpath.join(self._project.folder, name)), use) for name, use in change.files
                 ],
+                conditions=outcomes,
             )
-            for change, decision in zip(self.plan.changes, self.verdicts, strict=True)
+            for change, decision, outcomes in zip(self.plan.changes, self.verdicts, self._outcomes, strict=True)
         ]
+        site = self._saved.site
         self._project.call.record(
             PlanJudged(
                 call=self._project.call.number,
-                dir=shown(self._project.folder),
-                terraform_workspace=self._saved.workspace,
+                dir=site.dir,
+                terraform_workspace=site.workspace,
                 plan_hash=self._saved.hash,
                 changes=changes,
                 summary=diff.counts(self.plan),
                 verdict=self.decision.verdict,
                 applying=applying,
                 provisioners=sorted(self.plan.provisioners),
+                state=self.mask(str(site)),
+                backend=site.backend,
+                backend_settings={key: self.mask(without_login(value)) for key, value in site.settings.items()},
+                run_totals=(self._total.changes, self._total.deletes),
+                rego=combined(self._rego).verdict,
+                backend_config=list(map(self.mask, self._project.choices.backend_config)),
             )
         )
 

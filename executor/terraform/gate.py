@@ -13,6 +13,7 @@ from executor.policy.terraform.patterns import provider_listed
 
 ENGINES = "/opt/executor/terraform/bin"
 MIRROR = "/opt/executor/terraform/mirror"
+STORE = "/opt/executor/store"
 _HELPERS = {"get": "git", "fmt": "diff"}
 
 
@@ -21,7 +22,6 @@ class StepJudge(Struct):
 
     policy: Policy
     command: str
-    providers_folder: str
     runs_programs: bool
     """The policy has allowed, by name, something in the configuration that runs programs."""
     seen: int = 0
@@ -51,8 +51,8 @@ class StepJudge(Struct):
     def _is_provider(self, program: Program) -> bool:
         if is_within(program.path, MIRROR):
             return True
-        address = "/".join(posixpath.relpath(program.path, self.providers_folder).split("/")[:3])
-        return is_within(program.path, self.providers_folder) and all(
+        address = "/".join(posixpath.relpath(program.path, f"{STORE}/providers").split("/")[:3])
+        return is_within(program.path, STORE) and all(
             provider_listed(layer.terraform.providers, address) for layer in self.policy.layers
         )
 

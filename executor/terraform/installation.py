@@ -1,15 +1,23 @@
 """Which engine runs, where it gets its providers, and the lock file that it sees."""
 
-import json
-import posixpath
 import re
+from collections.abc import Mapping
 
 from executor.policy import Policy
+from executor.policy.terraform.patterns import provider_addresses, provider_listed
 from executor.policy.terraform.rules import Engine
 from executor.terraform.container import Folder, TerraformContainer
-from executor.terraform.gate import MIRROR
+from executor.terraform.gate import MIRROR, STORE
+from executor.terraform.lock_file import Locked, entries, without_hashes
+from executor.terraform.memory import Memory
+from executor.terraform.output import Output
+from executor.terraform.provider_store import installation
 
-_LOCK_ENTRY = re.compile(rb'(provider\s+"([^"]+)"\s*\{[^{}]*?)hashes\s*=\s*\[[^\[\]]*\]')
+_SOUGHT = re.compile(
+    r'^- (?:Finding (?:latest version of )?|Reusing previous version of )([\w./:-]+?)(?: versions matching "(.*)")?'
+    r"(?:\.\.\.| from the dependency lock file)$",
+    re.MULTILINE,
+)
 
 
 def choose_engine(policy: Policy, root: Folder, lock: bytes) -> Engine:
@@ -20,36 +28,43 @@ def choose_engine(policy: Policy, root: Folder, lock: bytes) -> Engine:
 
 
 class Providers:
-    def __init__(self, container: TerraformContainer, policy: Policy, mirrored: dict[str, str]) -> None:
-        self._policy, self._mirrored = policy, mirrored
-        if not self._mirrored:
-            names = container.names_below(MIRROR)
-            self._mirrored.update(posixpath.split(name[:-1]) for name in names if name.count("/") == 4)
+    """A folder's Terraform installs only from the image and the store, and so never downloads."""
+
+    def __init__(self, container: TerraformContainer, policy: Policy, memory: Memory) -> None:
+        self._container, self._policy, self._store, self._bundled = container, policy, memory.store, memory.bundled
+        if not self._bundled:
+            self._bundled.update(name[:-1] for name in container.names_below(MIRROR) if name.count("/") == 4)
 
     def settings(self) -> bytes:
-        """Terraform's CLI configuration. Naming the sources also stops it from trusting `terraform.d`."""
-        # Asking a registry that cannot be reached is an error, even for a provider that the mirror has.
-        offline = [
-            address
-            for address in self._mirrored
-            if self._policy.check_host(address.split("/")[0], 443, "terraform").verdict != "allow"
-        ]
-        return (
-            "provider_installation {\n"
-            f'  filesystem_mirror {{ path = "{MIRROR}" }}\n'
-            f"  direct {{ exclude = {json.dumps(offline)} }}\n"
-            "}\n"
-        ).encode()
+        stored = [f"{STORE}/providers"] * ("providers/" in self._container.names_below(STORE, depth=1))
+        return installation([MIRROR, *stored], None)
 
     def unhashed(self, lock: bytes) -> bytes:
-        """The image's builds of a provider have other checksums than a registry's. Versions stay pinned."""
-        return _LOCK_ENTRY.sub(
-            lambda entry: entry[1] if entry[2].decode("latin-1") in self._mirrored else entry[0], lock
-        )
+        """The image's builds have other checksums than a registry's. A hash that does not fit stays, to be refused."""
+        known = self._store.hashes()
+
+        def is_verified(entry: Locked) -> bool:
+            return entry.name in self._bundled or not set(entry.hashes).isdisjoint(known.get(entry.name, ()))
+
+        return without_hashes(lock, is_verified)
+
+    def fetch_missing(self, engine: Engine, init: Output, lock: bytes, upgrade: bool, env: Mapping[str, str]) -> bool:
+        """Only `init` knows all that is needed, by the state too. Returns whether it is worth another try."""
+        versions, wanted = {} if upgrade else {each.address: each.version for each in entries(lock)}, {}
+        for name, constraint in _SOUGHT.findall(init.stdout):
+            address = provider_addresses(name)[-1 if engine == "tofu" else 0]
+            is_listed = all(provider_listed(each.terraform.providers, address) for each in self._policy.layers)
+            is_missing = init.exit_code and re.search(rf"{re.escape(name)}(?![\w-])", init.stderr)
+            if is_listed and (upgrade or is_missing) and self._store.has_a_source(address):
+                wanted[address] = versions.get(address, constraint)
+        if wanted:
+            self._store.fetch(engine, wanted, env)
+        return bool(wanted)
 
     def advice(self) -> str:
-        have = {f"{address.partition('/')[2]} {version}" for address, version in self._mirrored.items()}
+        have = {" ".join(name.partition("/")[2].rsplit("/", 1)) for name in (*self._bundled, *self._store.hashes())}
         return (
-            f"The sandbox has {', '.join(sorted(have))}; `init -upgrade` picks these over locked versions. "
-            "Any other provider needs its registry's hosts in the policy's network.terraform."
+            f"The sandbox has {', '.join(sorted(have))}; `init -upgrade` picks these over locked versions. Any "
+            "other provider needs its registry's hosts in the policy's network.terraform, or a folder in "
+            "terraform.mirrors."
         )

@@ -2,14 +2,21 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 from executor.paths import repository_of
 from executor.policy.files import is_state
 from executor.policy.terraform.plan import Plan
+from executor.policy.terraform.roots import Site
+from executor.sandbox.container import Container
+from executor.sandbox.types import Blueprint
+from executor.terraform.caps import Applied, applied_before
+from executor.terraform.carrier import Carrier
+from executor.terraform.helpers import Helpers
+from executor.terraform.provider_store import ProviderStore
 from executor.terraform.state import StatePlace
 from executor.workspace import Workspace
 from executor.workspace.copy import Copy
@@ -30,11 +37,12 @@ class SavedPlan(Struct, frozen=True):
     file: bytes
     plan: Plan
     redacted_json: str
-    has_secrets: bool
+    clear_json: str
+    secrets: set[str]
     made_for: str
     """The engine and the folder."""
     state: StatePlace
-    workspace: str
+    site: Site
 
     @property
     def hash(self) -> str:
@@ -42,15 +50,30 @@ class SavedPlan(Struct, frozen=True):
 
 
 class Memory:
-    def __init__(self, workspace: Workspace, copy: Copy, run_id: str, state_dir: Path) -> None:
-        self.workspace, self.copy, self.run_id, self.state_dir = workspace, copy, run_id, state_dir
+    def __init__(
+        self, workspace: Workspace, copy: Copy, helpers: Helpers, transcript: Path, resumes: str | None
+    ) -> None:
+        self.workspace, self.copy, self.helpers, self._transcript = workspace, copy, helpers, transcript
+        self.run_id, self.state_dir = helpers.blueprint.run_id, Path(helpers.blueprint.state_dir)
+        self.store = ProviderStore(helpers)
+        self.applied = Applied(applied_before(transcript.parent, resumes))
         self.choices: defaultdict[str, Choices] = defaultdict(Choices)
         self._granted: list[str] = []
         self.plans: dict[str, SavedPlan] = {}
         """By the path given to `-out`."""
-        self.mirrored: dict[str, str] = {}
-        """The version of each provider in the image, by address."""
+        self.bundled: set[str] = set()
+        """The address and version of each provider in the image."""
         copy.ignores = lambda path: path.endswith((LOCK_FILE, ".lock.info")) or bool(repository_of(path))
+
+    def start_container(self, blueprint: Blueprint, env: Mapping[str, str]) -> Container:
+        helpers = self.helpers
+        carrier = Carrier(helpers.policy, helpers.log, self._transcript, self.copy.slot.lock)
+        try:
+            mounts, memory = (*blueprint.mounts, self.store.mount()), helpers.policy.limits.terraform_memory
+            return Container(helpers.client, structs.replace(blueprint, mounts=mounts, memory=memory), env, carrier.connect)
+        except BaseException:
+            carrier.dismiss()
+            raise
 
     def grant_state(self, own: Callable[[str], bool], readable: Callable[[str], bool]) -> None:
         """Give the copy the state files that a call may change or read, as they are now, and no others."""

@@ -6,6 +6,7 @@ import re
 
 from msgspec import structs
 
+from executor.errors import SandboxError
 from executor.policy.terraform.plan import PlanError, read_plan
 from executor.terraform import summaries
 from executor.terraform.command_line import APPLYING, PLANNING
@@ -51,17 +52,17 @@ def apply(project: Project) -> Output:
     if saved:
         if planning := line.words(set(PLANNING) - {*APPLYING, "lock"}):
             raise failure(f"{planning[0]} cannot change a saved plan. Give it to `plan`.")
-        project.workspace = saved.workspace
+        project.workspace = saved.site.workspace
     project.prepare()
-    if saved and saved.state != project.state:
+    if saved and (saved.state, saved.site) != (project.state, project.site):
         raise failure("The backend has changed since this plan was saved. Plan again.")
     if ERRORED in project.root.names:
-        reason = "It holds state that an earlier apply could not save. The user must push it, then remove it."
+        reason = f"It holds state that an earlier apply could not save. The user must run `{project.recovery}`."
         refuse(project.call, shown(f"{project.folder}/{ERRORED}"), reason)
     saved, planned = (saved, Output()) if saved else _make(project)
     judged = JudgedPlan(project, saved)
     judged.require_consent()
-    project.back_up_state(saved.workspace)
+    project.back_up_state(saved.site.workspace)
     output = _apply(project, saved)
     output.stdout = planned.stdout + output.stdout
     return structs.replace(output, summary=summaries.applied(judged, output))
@@ -85,28 +86,31 @@ def _make(project: Project) -> tuple[SavedPlan, Output]:
         text = show_json(project, file)
     except Stopped as stopped:
         raise (failed if output.exit_code == 1 else stopped) from None
-    document, has_secrets = redacted(project, text)
+    document, secrets = redacted(project, text)
     if output.exit_code not in (0, 2):
         raise failed
     try:
-        parsed = read_plan(text.encode())
+        parsed = read_plan(text.encode(), project.surroundings)
     except PlanError as error:
         refuse(project.call, "the plan", f"It cannot be judged: {error}.")
     output.stdout = _HOW_TO_APPLY.sub("", output.stdout)
     return SavedPlan(
-        file, parsed, json.dumps(document), has_secrets, project.data, project.state, project.workspace
+        file, parsed, json.dumps(document), text, secrets, project.data, project.state, project.site
     ), output
 
 
 def _apply(project: Project, saved: SavedPlan) -> Output:
     # A short sensitive value cannot be masked, and the plan may write one to a file.
-    project.call.record_diffs = not (saved.has_secrets or saved.plan.makes_secrets)
+    project.call.record_diffs = not (saved.secrets or saved.plan.makes_secrets)
     words = ("apply", "-input=false", "-no-color", *project.line.words(APPLYING), PLAN_FILE)
+    addresses = [project.call.mask(change.address) for change in saved.plan.changes]
     try:
         with project.changing_state():
-            output = project.run(*words, plan=saved.file, may_fail=True)
+            output = project.run(*words, plan=saved.file, may_fail=True, applying=addresses)
     except Stopped as stopped:
         output = stopped.output
+    except SandboxError as error:
+        raise type(error)(f"{error} The apply has no known end. The user should run `executor recover`.") from error
     if saved.plan.makes_secrets:
         try:
             learn_from_state(project)

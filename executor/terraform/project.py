@@ -3,6 +3,7 @@
 import hashlib
 import os
 import posixpath
+import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -11,7 +12,12 @@ from msgspec import structs
 from executor.paths import WORKSPACE
 from executor.policy.decision import Decision
 from executor.policy.files import is_state
+from executor.policy.section import SecretSource
+from executor.policy.terraform.configuration import Surroundings
+from executor.policy.terraform.roots import Site, root_for
 from executor.policy.terraform.rules import Engine
+from executor.policy.terraform.verdicts import SiteJudge
+from executor.terraform.backend import Backend, initialized_backend, read_backend
 from executor.terraform.command_line import INITIALIZING, VARIABLES, CommandLine
 from executor.terraform.container import HOME, PLAN_FILE, PRIVATE, STEP, TerraformContainer
 from executor.terraform.custody import UnsavedState, host_lock, in_custody
@@ -36,8 +42,11 @@ _UNATTENDED = {
 
 class Project:
     state: StatePlace
+    site: Site
+    judge: SiteJudge
+    surroundings: Surroundings
     _claim: tuple[Callable[[str], bool], Callable[[str], bool]]
-    """Both are known after `prepare`."""
+    """These are known after `prepare`."""
 
     def __init__(self, call: Call, memory: Memory, line: CommandLine) -> None:
         self.call, self.memory, self.line = call, memory, line
@@ -48,7 +57,7 @@ class Project:
         self.root = read_root(container, self.folder)
         self.choices = memory.choices[self.folder]
         self.workspace = line.workspace or self.choices.workspace
-        self._providers = Providers(container, call.policy, memory.mirrored)
+        self._providers = Providers(container, call.policy, memory)
         self._users_lock = container.read_in_workspace(f"{self.folder}/{LOCK_FILE}")
         self._lock = b""
         self._runs_programs = False
@@ -56,10 +65,17 @@ class Project:
         self.data = f"{PRIVATE}/{self.engine}-{hashlib.sha256(self.folder.encode()).hexdigest()[:12]}"
         # Only `test` gets to load the tests folder.
         self.tests = [] if line.command == "test" else ["-test-directory=."]
-        # OpenTofu needs variables wherever it reads its backend or encryption settings.
-        self.variables = line.words(VARIABLES) if self.engine == "tofu" else []
+        self._layers = [layer.terraform for layer in call.policy.layers]
+        self._own_secrets: list[SecretSource] = []
 
-    def run(self, *words: str, plan: bytes | None = None, may_fail: bool = False) -> Output:
+    @property
+    def variables(self) -> list[str]:
+        """OpenTofu needs them wherever it reads its backend or encryption settings."""
+        return self.line.words(VARIABLES) if self.engine == "tofu" else []
+
+    def run(
+        self, *words: str, plan: bytes | None = None, may_fail: bool = False, applying: list[str] | None = None
+    ) -> Output:
         """One Terraform process. Unless it `may_fail`, its failure stops the call."""
         container, installing = self.container, words[0] == "init"
         container.empty(STEP, HOME)
@@ -67,12 +83,11 @@ class Project:
         container.write(f"{self.data}/environment", self.workspace.encode())
         if plan:
             container.write(PLAN_FILE, plan)
-        env = {**_UNATTENDED, "HOME": HOME, "TMPDIR": HOME, "TF_DATA_DIR": self.data}
+        env = {"HOME": HOME, "TMPDIR": HOME, "TF_DATA_DIR": self.data}
         env["TF_CLI_CONFIG_FILE"] = f"{STEP}/settings.tfrc"
         # A script's variables give way to the operator's.
-        settings = self.call.policy.layers[0].terraform.environment
-        env = {**self.line.variables, **settings, **self.call.secrets.env_for("terraform"), **env}
-        judge = StepJudge(self.call.policy, words[0], f"{self.data}/providers", self._runs_programs)
+        env = {**self.line.variables, **self._operators_variables(), **env}
+        judge = StepJudge(self.call.policy, words[0], self._runs_programs)
         writable = [self.data] if words[0] in _INSTALLING else [STEP] if words[0] == "plan" else []
         lock, writable_lock = f"{self.folder}/{LOCK_FILE}", True
         if installing or self._lock:
@@ -84,9 +99,11 @@ class Project:
             *words,
             *["-lockfile=readonly"] * (installing and not writable_lock),
         ]
-        output = container.run(argv, self.folder, env, writable, judge)
+        output = container.run(argv, self.folder, env, writable, judge, applying)
         if installing:
             self._lock = self._providers.unhashed(container.read_in_workspace(lock))
+        if "Error acquiring the state lock" in output.stderr:
+            output.note += f" If no other Terraform is running, the user can run `{self.recovery}`."
         if output.exit_code and not may_fail:
             raise Stopped(output)
         return output
@@ -96,30 +113,37 @@ class Project:
         line, container = self.line, self.container
         if not self.root.files and "terraform.tfstate" not in self.root.names:
             raise no_configuration(container, self.folder)
+        pins = [pin for rules in self._layers if (pin := root_for(rules.roots, shown(self.folder), self.workspace))]
+        self.line = line.with_var_files(name for pin in pins for name in pin.var_files)
         remembered = [] if line.switch("reconfigure") else self.choices.backend_config
-        backend_config = line.values("backend-config") or remembered
-        screening = self._screen(backend_config)
-        modules = screening.modules.values()
-        self._claim_state(screening, backend_config)
+        flags = line.values("backend-config") or remembered
+        screening = self._screen(flags)
+        chosen = read_backend(container, self.call, self.folder, screening.modules[self.folder], flags, pins)
+        self._claim_state(screening, chosen)
+        if line.switch("migrate-state") or line.switch("force-copy"):
+            self._require_for_migration()
         backend = backend or not self.state.settings
-        needs = [(sorted({use.name for use in each.uses}), each.calls, each.installation) for each in modules]
-        wanted = hashlib.sha256(repr((needs, self._users_lock, self.state, self.tests)).encode()).digest()
-        enough = [wanted + b"backend"] if backend else [wanted, wanted + b"backend"]
-        ready = line.command not in ("init", "get") and container.read(f"{self.data}/ready") in enough
-        fetched = Output()
-        if not ready:
-            container.write(f"{self.data}/ready", b"")
-            container.empty(f"{self.data}/modules")
-        if any(module.calls for module in modules):
-            fetched = fetched if ready else self.run("get", "-no-color", *self.tests, *self.variables)
-            self._require_sources(screening.check_installed(self.folder, f"{self.data}/modules"))
-        self._runs_programs = any(module.runs_programs for module in modules)
-        if ready:
-            self._lock = container.read(f"{self.data}/lock") or b""
-            return fetched
-        output = self._initialize(backend, backend_config)
-        container.write(f"{self.data}/ready", enough[0])
-        return structs.replace(output, stdout=fetched.stdout + output.stdout)
+        if backend:
+            self._own_secrets = [secret for pin in pins for secret in pin.secrets]
+        output = self._install(screening, backend, chosen.flags)
+        if backend:
+            self.choices.backend_config = flags
+            if (real := initialized_backend(container, self.data)).type != "local":
+                self._locate(real)
+        self._require_sources(screening.check_reads(self.judge))
+        self.surroundings = screening.surroundings(self._operators_variables())
+        return output
+
+    @property
+    def recovery(self) -> str:
+        named = ["--terraform-workspace", self.workspace] * (self.workspace != "default")
+        return shlex.join(["executor", "recover", "--dir", shown(self.folder), *named])
+
+    def judge_at(self, site: Site) -> SiteJudge:
+        """Refuses a site that the pins rule out."""
+        judge = SiteJudge(self._layers, site)
+        require(self.call, [judge.state()])
+        return judge
 
     def selected_workspace(self) -> str:
         return (self.container.read(f"{self.data}/environment") or b"").decode().strip() or "default"
@@ -165,8 +189,23 @@ class Project:
                     if copy.is_attached and copy.unsettled.keys().isdisjoint(paths):
                         note.unlink()
 
+    def _operators_variables(self) -> dict[str, str]:
+        secrets = self.call.secrets
+        given = {**secrets.env_for("terraform"), **secrets.env_of(self._own_secrets)}
+        return {**self._layers[0].environment, **given, **_UNATTENDED}
+
+    def _locate(self, backend: Backend) -> None:
+        self.site = backend.site(shown(self.folder), self.workspace)
+        if backend.type == "local":
+            self.site = structs.replace(self.site, settings=self.state.unusual_places())
+        self.judge = self.judge_at(self.site)
+
+    def _require_for_migration(self) -> None:
+        """It overwrites one state with another."""
+        require(self.call, [self.judge.unplanned("init -migrate-state", each) for each in ("forget", "import")])
+
     def _screen(self, backend_config: list[str]) -> Screening:
-        screening = Screening(self.container, self.call.policy, self.engine, self.workspace)
+        screening = Screening(self.container, self.call.policy, self.engine)
         found = screening.check_workspace(self.root, with_tests=not self.tests)
         for name in (*self.line.values("var-file"), *(text for text in backend_config if "=" not in text)):
             found += screening.check_readable(posixpath.join(self.folder, name))
@@ -180,9 +219,10 @@ class Project:
         self._require_sources(found)
         return screening
 
-    def _claim_state(self, screening: Screening, backend_config: list[str]) -> None:
+    def _claim_state(self, screening: Screening, backend: Backend) -> None:
         root = screening.modules[self.folder]
-        self.state = state = find_state(self.container, self.call, self.folder, root, backend_config)
+        self.state = state = find_state(self.container, self.call, self.folder, root, backend)
+        self._locate(backend)
         # Another configuration's state stays out, unless the policy has let this one read remote state.
         types = {read.type for module in screening.modules.values() for read, _ in module.reads}
         readable = is_state if "terraform_remote_state" in types else state.holds
@@ -192,24 +232,54 @@ class Project:
             self._claim = (lambda path: state.belongs(path, self.workspace)), readable
         self.memory.grant_state(*self._claim)
 
-    def _initialize(self, backend: bool, backend_config: list[str]) -> Output:
-        container = self.container
+    def _install(self, screening: Screening, backend: bool, flags: list[str]) -> Output:
+        """Modules, then providers and the backend, unless all is as it was the last time."""
+        container, modules = self.container, screening.modules.values()
+        self._require_sources([each for each in screening.check_reads(self.judge) if each.verdict == "deny"])
+        needs = [(sorted({use.name for use in each.uses}), each.calls, each.installation) for each in modules]
+        wanted = hashlib.sha256(repr((needs, self._users_lock, self.state, self.tests)).encode()).digest()
+        enough = [wanted + b"backend"] if backend else [wanted, wanted + b"backend"]
+        ready = self.line.command not in ("init", "get") and container.read(f"{self.data}/ready") in enough
+        fetched = Output()
+        if not ready:
+            container.write(f"{self.data}/ready", b"")
+            container.empty(f"{self.data}/modules")
+        if any(module.calls for module in modules):
+            fetched = fetched if ready else self.run("get", "-no-color", *self.tests, *self.variables)
+            self._require_sources(screening.check_installed(self.folder, f"{self.data}/modules"))
+        self._runs_programs = any(module.runs_programs for module in modules)
+        if ready:
+            self._lock = container.read(f"{self.data}/lock") or b""
+            return fetched
+        output = self._initialize(backend, flags)
+        container.write(f"{self.data}/ready", enough[0])
+        return structs.replace(output, stdout=fetched.stdout + output.stdout)
+
+    def _initialize(self, backend: bool, flags: list[str]) -> Output:
+        container, given = self.container, self.line.words(INITIALIZING) * (self.line.command == "init")
         # Versions that an earlier init chose stay chosen, unless the user's lock file has changed.
         unchanged = container.read(f"{self.data}/users-lock") == self._users_lock
-        chosen = container.read(f"{self.data}/lock") if unchanged else None
-        self._lock = chosen or self._providers.unhashed(self._users_lock)
-        output = self.run(
-            *("init", "-input=false", "-no-color", "-get=false", f"-backend={str(backend).lower()}"),
-            *(f"-backend-config={text}" for text in backend_config if backend),
-            *(*self.tests, *self.variables, *self.line.words(INITIALIZING) * (self.line.command == "init")),
-            may_fail=True,
-        )
+        lock = (container.read(f"{self.data}/lock") if unchanged else None) or self._users_lock
+
+        def init() -> Output:
+            self._lock = self._providers.unhashed(lock)
+            return self.run(
+                *("init", "-input=false", "-no-color", "-get=false", f"-backend={str(backend).lower()}"),
+                *(f"-backend-config={text}" for text in flags if backend),
+                *(*self.tests, *self.variables, *given),
+                may_fail=True,
+            )
+
+        output, upgrade = init(), self.line.switch("upgrade")
+        # Terraform looks for the configuration's providers first, and only then for the state's.
+        for _ in range(2):
+            if self._providers.fetch_missing(self.engine, output, lock, upgrade, self._operators_variables()):
+                output, upgrade = init(), False
         if output.exit_code:
             advice = self._providers.advice() if "provider" in output.stderr else ""
             raise Stopped(structs.replace(output, summary="", note=f"{output.note} {advice}"))
         container.write(f"{self.data}/lock", self._lock)
         container.write(f"{self.data}/users-lock", self._users_lock)
-        self.choices.backend_config = backend_config
         self.workspace = self.selected_workspace()
         return output
 

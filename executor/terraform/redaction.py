@@ -23,8 +23,8 @@ def show_json(project: Project, plan: bytes | None = None) -> str:
     return secret_json(project, "show", "-json", "-no-color", *project.variables, *operands, plan=plan)
 
 
-def redacted(project: Project, text: str) -> tuple[Any, bool]:
-    """Terraform's JSON without its sensitive values, and whether it had any."""
+def redacted(project: Project, text: str) -> tuple[Any, set[str]]:
+    """Terraform's JSON without its sensitive values, and those values."""
     try:
         document = json.loads(text)
         found = redact(document)
@@ -32,7 +32,7 @@ def redacted(project: Project, text: str) -> tuple[Any, bool]:
         raise failure("Terraform's answer is not JSON that can be checked.") from error
     for value in found:
         project.call.secrets.add(value)
-    return document, bool(found)
+    return document, found
 
 
 def learn_from_state(project: Project) -> Any:

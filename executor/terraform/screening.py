@@ -1,7 +1,7 @@
 """The check of a configuration's files, before Terraform loads them."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import msgspec
 from msgspec import Struct
@@ -16,8 +16,11 @@ from executor.policy.terraform.sources import (
     TEST_SUFFIXES,
     Module,
     judge_module,
+    judge_reads,
     read_module,
 )
+from executor.policy.terraform.configuration import Surroundings
+from executor.policy.terraform.verdicts import SiteJudge
 from executor.terraform.container import Folder, TerraformContainer
 from executor.terraform.output import Stopped, failure
 
@@ -59,14 +62,13 @@ def no_configuration(container: TerraformContainer, path: str) -> Stopped:
 class Screening:
     """Reads each module once, and judges it at each address that it is called by."""
 
-    def __init__(self, container: TerraformContainer, policy: Policy, engine: Engine, workspace: str) -> None:
+    def __init__(self, container: TerraformContainer, policy: Policy, engine: Engine) -> None:
         self.modules: dict[str, Module] = {}
         self._container = container
         self._policy = policy
         self._layers = [layer.terraform for layer in policy.layers]
         self._engine = engine
-        self._workspace = workspace
-        self._judged: set[tuple[str, str]] = set()
+        self._judged: dict[tuple[str, str], None] = {}
 
     def check_workspace(self, root: Folder, with_tests: bool) -> list[Decision]:
         """The root module and all that it calls by a local path. Returns whatever is not allowed."""
@@ -95,6 +97,15 @@ class Screening:
             address = "".join(f"module.{name}." for name in entry.key.split(".") if name)
             decisions += self._enter(path, boundary, address, None)
         return decisions
+
+    def check_reads(self, judge: SiteJudge) -> list[Decision]:
+        """The data sources of every module so far. Their verdicts depend on the state."""
+        return [each for real, address in self._judged for each in judge_reads(judge, self.modules[real], address)]
+
+    def surroundings(self, environment: Mapping[str, str]) -> Surroundings:
+        modules = self.modules.values()
+        dynamic = frozenset(block for module in modules for block in module.dynamic_blocks)
+        return Surroundings(dynamic, any(module.computes_region for module in modules), environment)
 
     def check_readable(self, path: str) -> list[Decision]:
         """Terraform would find a hidden file empty, and plan as if it were."""
@@ -143,11 +154,11 @@ class Screening:
         """`callers` is None where the modules that this one calls are visited anyway."""
         if (real, address) in self._judged:
             return
-        self._judged.add((real, address))
+        self._judged[real, address] = None
         if real in (callers or ()) or len(self._judged) > _MAX_MODULES:
             raise failure(f"{shown(real)} calls itself, or there are over {_MAX_MODULES} module calls.")
         module = self.modules[real]
-        yield from judge_module(self._layers, module, address, self._workspace)
+        yield from judge_module(self._layers, module)
         for call in module.calls:
             # Only the root module's tests are loaded, and they may call the root module.
             if call.local and callers is not None and not (call.in_test and address):

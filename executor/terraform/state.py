@@ -9,7 +9,8 @@ from msgspec import Struct
 from executor.errors import WorkspaceError
 from executor.paths import WORKSPACE, is_within
 from executor.policy.terraform.sources import Module
-from executor.policy.terraform.syntax import Body, SourceError, literal, parse
+from executor.policy.terraform.roots import USUAL_PLACES
+from executor.terraform.backend import Backend
 from executor.terraform.container import TerraformContainer
 from executor.terraform.refusals import refuse
 from executor.tools.call import Call
@@ -27,6 +28,11 @@ class StatePlace(Struct, frozen=True):
     remote: bool
     settings: tuple[object, ...]
     """The backend blocks and `-backend-config` values."""
+
+    def unusual_places(self) -> dict[str, str]:
+        """Relative to the folder, with links resolved."""
+        paths = (posixpath.relpath(path, self.folder) for path in (self.default, self.workspaces))
+        return {key: path for (key, usual), path in zip(USUAL_PLACES.items(), paths, strict=True) if path != usual}
 
     def file(self, workspace: str) -> str:
         return self.default if workspace == "default" else f"{self.workspaces}/{workspace}/terraform.tfstate"
@@ -47,38 +53,20 @@ class StatePlace(Struct, frozen=True):
         )
 
 
-def find_state(
-    container: TerraformContainer, call: Call, folder: str, root: Module, backend_config: list[str]
-) -> StatePlace:
+def find_state(container: TerraformContainer, call: Call, folder: str, root: Module, backend: Backend) -> StatePlace:
     """Local state must lie where the file rules guard it and where it outlasts the container."""
-    bodies = [body for name, body in root.backends if name == "local"]
-    if len(root.backends) > 1 and bodies:
-        refuse(call, _SUBJECT, "There are several backend blocks, so it is unclear where the state is.")
-    if bodies:
-        bodies += [_setting(container, call, folder, text) for text in backend_config]
+    remote = backend.type != "local"
     unguarded = {".terraform", ".git", *call.policy.environment.shadow}
     places = []
-    for key, default in (("path", "terraform.tfstate"), ("workspace_dir", "terraform.tfstate.d")):
-        text = literal([default, *(value for body in bodies for value in body.values(key))][-1])
+    for key, default in USUAL_PLACES.items():
+        text = default if remote else backend.settings.get(key, default)
         real = container.resolve(posixpath.join(folder, text)) if text else None
         if not real or any(f"/{name}/" in f"{real}/" for name in unguarded):
             refuse(call, _SUBJECT, f"Its {key} must be a plain path to an ordinary place in the workspace.")
         places.append(real)
     if not places[0].endswith(".tfstate"):
         refuse(call, _SUBJECT, "Its path must end in .tfstate, which is how state is known and protected.")
-    remote = bool(root.backends) and not bodies
-    return StatePlace(folder, places[0], places[1], remote, (*root.backends, *backend_config))
-
-
-def _setting(container: TerraformContainer, call: Call, folder: str, text: str) -> Body:
-    """One `-backend-config`, which is `key=value` or a file."""
-    key, equals, value = text.partition("=")
-    if equals or not text:
-        return Body(((key.strip(), value),))
-    try:
-        return parse(text, container.read_in_workspace(posixpath.join(folder, text)))
-    except SourceError as error:
-        refuse(call, text, f"It cannot be checked: {error}.")
+    return StatePlace(folder, places[0], places[1], remote, (*root.backends, *backend.flags))
 
 
 def keep_copy(state: bytes, path: Path) -> None:

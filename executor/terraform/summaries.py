@@ -24,7 +24,7 @@ def planned(judged: JudgedPlan, stdout: str) -> str:
     if plan.changes or plan.outputs:
         outlook = {
             "allow": "The policy allows this plan.",
-            "ask": "Applying it needs a person's approval.",
+            "ask": f"Applying it needs a person's approval:\n{decision.reason}",
             "deny": f"The policy would refuse to apply it:\n{decision.reason}",
         }
         lines.append(f"Nothing has been applied yet. {outlook[decision.verdict]}")

@@ -16,7 +16,7 @@ from executor.tools.base import Tool
 from executor.tools.call import Call
 
 
-class _TerraformCall(Tool):
+class TerraformCall(Tool):
     tool_name = "terraform"
     role = "terraform"
     uses = "terraform memory"
@@ -62,7 +62,7 @@ class _TerraformCall(Tool):
         )
 
 
-class Terraform(_TerraformCall):
+class Terraform(TerraformCall):
     """Run Terraform on a folder's .tf files. `apply` makes the changes; it does init and plan by itself."""
 
     action: Literal["init", "validate", "fmt", "plan", "apply", "destroy", "output"]
@@ -80,7 +80,7 @@ class Terraform(_TerraformCall):
         return self._perform(call, memory, brief=True)
 
 
-class TerraformCommand(_TerraformCall):
+class TerraformCommand(TerraformCall):
     """A command line from the shell. It gets Terraform's own output and exit code."""
 
     program: Engine

@@ -35,6 +35,8 @@ class Oversight(Struct):
     approved_rules: set[str] = set()
     live: Callable[[], LiveOutput] | None = None
     """Gives what shows a command's output as it comes."""
+    progress: Callable[[str], None] | None = None
+    """Shows lines that say how a long call is getting on."""
 
 
 class Collect(Protocol):
@@ -54,7 +56,7 @@ class Call:
     def __init__(self, oversight: Oversight, number: int, tool: str, parent: Call | None) -> None:
         self.number, self.tool, self.parent = number, tool, parent
         self.policy, self.secrets, self.record = oversight.policy, oversight.secrets, oversight.record
-        self.mask, self.live = oversight.secrets.mask, oversight.live
+        self.mask, self.live, self.progress = oversight.secrets.mask, oversight.live, oversight.progress
         self.notes: list[str] = []
         """What its caller is told besides the tool's own result."""
         self.arguments: dict[str, Any] = {}

@@ -28,18 +28,19 @@ def execute(
     log: str | None = None,
     check: CheckLaunch | None = None,
     live: LiveOutput | None = None,
+    on_tick: Callable[[], None] = lambda: None,
 ) -> Finished:
     """Run a script in the call's container, with `check`, or else the policy, at the exec gate."""
     keep_bytes = keep_bytes or call.policy.limits.output_bytes
     command = Command(script, seconds, keep_bytes, call.env | dict(env or {}), grace_seconds, log, live)
-    finished = call.container.run(command, GateSupervisor(call, check or call.policy.check_launch))
+    finished = call.container.run(command, GateSupervisor(call, check or call.policy.check_launch, on_tick))
     call.interrupted |= finished.stopped == "interrupt"
     return finished
 
 
 class GateSupervisor:
-    def __init__(self, call: Call, check: CheckLaunch) -> None:
-        self._call = call
+    def __init__(self, call: Call, check: CheckLaunch, on_tick: Callable[[], None] = lambda: None) -> None:
+        self._call, self._on_tick = call, on_tick
         self._check = check
         self._started: dict[int | None, LaunchDecision] = {}
         self._refused: set[str] = set()
@@ -66,6 +67,7 @@ class GateSupervisor:
 
     def tick(self) -> None:
         self._call.collect(final=False)
+        self._on_tick()
 
     def _conclude(self, launch: Launch, judged: LaunchDecision, starts: bool, answer: str = "") -> bool:
         call, decision = self._call, judged.decision

@@ -59,10 +59,15 @@ def describe(event: e.Event) -> Description:
             )
         case e.PlanJudged():
             title = f"{event.dir} ({event.terraform_workspace}): {count(len(event.changes), 'change')}"
-            note = "applying" if event.applying else "not applied"
+            note = _join(["applying" if event.applying else "not applied", event.state and f"state {event.state}"])
             changes = (f"{'+'.join(each.actions)} {each.address} [{each.verdict}]" for each in event.changes)
             body = _join([*changes, event.summary], "\n")
             return Description("plan", title, event.verdict, _VERDICT_TONES[event.verdict], note, body)
+        case e.ApplyEnded():
+            title = f"{len(event.completed):,} completed, {len(event.unfinished):,} unfinished"
+            note, body = "after the controller had gone" * event.without_controller, "\n".join(event.unfinished)
+            failed = bool(event.exit_code)
+            return Description("apply", title, "failed" if failed else "ok", "bad" if failed else "good", note, body)
         case e.Blocked():
             return Description("blocked", event.subject, "stopped", "bad", _note(event.rule, event.reason))
         case _:

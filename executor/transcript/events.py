@@ -211,6 +211,8 @@ class PlannedChange(Struct):
     previous_address: str | None = None
     files: list[tuple[str, Literal["read", "write"]]] = []
     """What the local provider reads or writes for it."""
+    conditions: dict[str, bool | None] = {}
+    """Whether each `when` held, by the start of its SHA-256. Null if that could not be told."""
 
 
 class PlanJudged(Event, tag="plan"):
@@ -226,8 +228,29 @@ class PlanJudged(Event, tag="plan"):
     applying: bool
     """The plan passed and is applied next."""
     provisioners: list[str] = []
+    state: str = ""
+    """The state that it is for, such as a file's path or `s3://BUCKET/KEY`."""
+    backend: str = "local"
+    backend_settings: dict[str, str] = {}
+    """Those that say which state it is."""
+    run_totals: tuple[int, int] | None = None
+    """The changes and the deletes of the run, with this plan's."""
+    rego: Verdict = "allow"
+    backend_config: list[str] = []
+    """What `-backend-config` gave."""
 
-    private = ("summary",)
+    private = ("summary", "backend_config")
+
+
+class ApplyEnded(Event, tag="apply_ended"):
+    """How an apply ended. A plan that is `applying` and has none has no known end."""
+
+    call: int
+    exit_code: int
+    completed: list[str]
+    unfinished: list[str]
+    """The addresses on which Terraform had begun and did not succeed."""
+    without_controller: bool = False
 
 
 class FileChanged(Event, tag="file_changed"):
@@ -309,6 +332,7 @@ AnyEvent = (
     | ConnectionJudged
     | ConnectionClosed
     | PlanJudged
+    | ApplyEnded
     | FileChanged
     | Blocked
     | CallFinished

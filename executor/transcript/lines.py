@@ -53,6 +53,11 @@ def build(previous: bytes, public: bytes, private: bytes | None, kind: str) -> t
     return body + _END % digest, digest
 
 
+def hash_of(line: bytes) -> bytes:
+    """What an unsigned line says that its hash is."""
+    return line[-_END_BYTES:].split(b'"')[3]
+
+
 def follow(previous: bytes, line: bytes, withheld: Collection[bytes]) -> bytes | None:
     """The line's hash, or None unless the line follows `previous` and leaves out just what is `withheld`."""
     body = line[:-_END_BYTES]

@@ -1,37 +1,29 @@
 """Appends a run's events to its transcript, and seals it."""
 
 import fcntl
+import io
 import os
 import threading
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from executor.errors import TranscriptError
 from executor.transcript import codec, lines
 from executor.transcript.events import Event, Header, Seal
 from executor.transcript.keys import SigningKey
+from executor.transcript.reader import Reading
 
 _SEAL_BYTES = 1024  # Kept free below the file's limit.
 
 
-class Transcript:
+class Appender:
     """After a failed write all later ones fail, and there is no seal: a seal means nothing is missing."""
 
-    def __init__(self, state_dir: Path) -> None:
-        self.run_id = os.urandom(6).hex()
-        self.path = state_dir / "runs" / f"{self.run_id}.jsonl"
-        self._key = SigningKey(state_dir)
+    def __init__(self, path: Path, file: io.FileIO, tip: tuple[int, bytes, int]) -> None:
+        self.path, self._file = path, file
         self._lock = threading.Lock()
-        self._tip = (0, b"", 0)  # The last line's number and hash, and the file's size.
+        self._tip = tip  # The last line's number and hash, and the file's size.
         self._refusal = ""
-        try:
-            self.path.parent.mkdir(0o700, exist_ok=True)
-            self._file = open(self.path, "xb", buffering=0, opener=_open_private)  # noqa: SIM115
-        except OSError as error:
-            raise TranscriptError(self._explain(error)) from error
-        with suppress(OSError):  # The lock only tells readers that the run is live.
-            fcntl.flock(self._file, fcntl.LOCK_EX)
-        self.record(Header(lines.VERSION, self.run_id))
 
     def record(self, event: Event) -> None:
         """Hand the event to the kernel, so that it outlives this process."""
@@ -45,16 +37,6 @@ class Transcript:
             if self._tip[2] + len(line) > lines.MAX_FILE_BYTES - _SEAL_BYTES:
                 self._refusal = f"{self.path} is full at {lines.MAX_FILE_BYTES >> 20} MiB. Start a new run."
             self._append(line, digest)
-
-    def close(self) -> None:
-        with self._lock, closing(self._file):
-            if self._refusal:
-                return
-            try:
-                line, digest = self._line(Seal(self._key.public()))
-                self._append(lines.add_signature(line, self._key.sign(lines.SIGNED_PREFIX + digest)), digest)
-            finally:
-                self._refusal = f"{self.path} is closed. Start a new run."
 
     def _line(self, event: Event) -> tuple[bytes, bytes]:
         seq, previous, _ = self._tip
@@ -76,14 +58,55 @@ class Transcript:
                 self._file.truncate(size)
             if not isinstance(error, OSError):
                 raise
-            self._refusal = self._explain(error)
+            self._refusal = _explain(self.path, error)
             raise TranscriptError(self._refusal) from error
 
-    def _explain(self, error: OSError) -> str:
-        return (
-            f"Cannot write the transcript {self.path}: {error.strerror}. "
-            "Free some space, or set EXECUTOR_STATE_DIR to a writable folder."
-        )
+
+class Transcript(Appender):
+    def __init__(self, state_dir: Path) -> None:
+        self.run_id = os.urandom(6).hex()
+        path = state_dir / "runs" / f"{self.run_id}.jsonl"
+        self._key = SigningKey(state_dir)
+        try:
+            path.parent.mkdir(0o700, exist_ok=True)
+            super().__init__(path, io.FileIO(path, "x", opener=_open_private), (0, b"", 0))
+        except OSError as error:
+            raise TranscriptError(_explain(path, error)) from error
+        with suppress(OSError):  # The lock only tells readers that the run is live.
+            fcntl.flock(self._file, fcntl.LOCK_EX)
+        self.record(Header(lines.VERSION, self.run_id))
+
+    def close(self) -> None:
+        with self._lock, closing(self._file):
+            if self._refusal:
+                return
+            try:
+                line, digest = self._line(Seal(self._key.public()))
+                self._append(lines.add_signature(line, self._key.sign(lines.SIGNED_PREFIX + digest)), digest)
+            finally:
+                self._refusal = f"{self.path} is closed. Start a new run."
+
+
+def take_over(path: Path) -> Appender | None:
+    """Go on with the transcript of a killed run, which stays unsealed. None if the run lives, or has ended."""
+    with suppress(OSError), ExitStack() as on_failure:
+        file = on_failure.enter_context(io.FileIO(path, "r+", opener=_open_private))
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        reading, tip = Reading(path), (0, b"", 0)
+        for line, _ in reading.entries():
+            tip = tip[0] + 1, lines.hash_of(line), tip[2] + len(line)
+        if reading.verification({}).state == "unsealed":
+            file.truncate(tip[2])  # The kill may have cut a line short.
+            on_failure.pop_all()
+            return Appender(path, file, tip)
+    return None
+
+
+def _explain(path: Path, error: OSError) -> str:
+    return (
+        f"Cannot write the transcript {path}: {error.strerror}. "
+        "Free some space, or set EXECUTOR_STATE_DIR to a writable folder."
+    )
 
 
 def _open_private(path: str, flags: int) -> int:

@@ -39,7 +39,7 @@ class Slot:
     def __init__(self, folder: Path) -> None:
         """Raises BlockingIOError while a run has it."""
         self.folder = folder
-        self.volume = f"executor-copy-{_digest(socket.gethostname(), folder)}"
+        self.volume = _volume(folder)
         self.labels = _labels(folder.parent)
         self.lock = os.open(private_folder(folder), os.O_RDONLY)
         try:
@@ -107,6 +107,17 @@ def throwaway_container(
             with suppress(OSError):
                 remove_volume(client, slot.volume)
                 shutil.rmtree(slot.folder)
+
+
+def shared_volume(state_dir: Path, name: str, *purpose: object) -> tuple[Path, str, dict[str, str]]:
+    """A folder, a volume and its labels, for many runs at once. They are pruned by age, as a copy is."""
+    folder = state_dir / "copies" / f"{name}-{_digest(*purpose)}"
+    private_folder(folder)
+    return folder, _volume(folder), _labels(folder.parent)
+
+
+def _volume(folder: Path) -> str:
+    return f"executor-copy-{_digest(socket.gethostname(), folder)}"
 
 
 def _labels(copies: Path) -> dict[str, str]:

@@ -54,7 +54,7 @@ class Proxy:
         self._watch_listeners()
 
     def _shut_down(self) -> None:
-        """Terraform outlives the controller. It must fail fast, so that it saves its state to a file."""
+        """With no host left, Terraform must fail fast, so that it saves its state to a file."""
         while self._listeners:
             _, listener = self._listeners.popitem()
             self.loop.watch(listener.fileno())

@@ -21,6 +21,7 @@ def install(loop: EventLoop, channel: HostChannel, jobs: Jobs) -> None:
     channel.answer("terraform_folder", _folder)
     channel.answer("terraform_empty", _empty)
     channel.answer("terraform_replace", _replace)
+    channel.answer("terraform_tail", _tail)
 
 
 def _resolve(path: str, root: str) -> str | None:
@@ -82,11 +83,19 @@ def _empty(fields: Fields, body: bytes) -> Reply:
     return {}, b""
 
 
+def _tail(fields: Fields, body: bytes) -> Reply:
+    with open(os.open(fields["path"], os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+        file.seek(fields["start"])
+        return {}, file.read(fields["max_bytes"])
+
+
 def _replace(fields: Fields, body: bytes) -> Reply:
-    """Write a file in place of whatever has its name in the copy."""
+    """Remove whatever has this name in the copy, and unless that is all, write a file in its place."""
     with Cursor(stat.S_IRWXU) as cursor:
         folder = cursor.open(fields["folder"])
         remove(folder, fields["name"])
+        if fields.get("only_remove"):
+            return {}, b""
         with open(
             os.open(fields["name"], os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644, dir_fd=folder), "wb"
         ) as file:

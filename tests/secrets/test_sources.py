@@ -1,8 +1,7 @@
-from types import SimpleNamespace
-
 import pytest
 
 from executor.errors import PolicyError
+from executor.policy.schema import Secret
 from executor.secrets import MASK, Secrets, sources
 
 
@@ -10,9 +9,8 @@ from executor.secrets import MASK, Secrets, sources
 def fetch(tmp_path):
     (tmp_path / "project").mkdir()
 
-    def fetch(**given):
-        blank = {"variable": "TOKEN", "env": None, "file": None, "argv": None, "folder": str(tmp_path)}
-        source = SimpleNamespace(**blank | {"to": ["bash"]} | given)
+    def fetch(to=("bash",), argv=None, folder=tmp_path, **given):
+        source = Secret(name="TOKEN", to=tuple(to), command=argv and tuple(argv), folder=str(folder), **given)
         return Secrets([source], in_reach=lambda path: path.is_relative_to(tmp_path / "project"))
 
     return fetch

@@ -31,3 +31,9 @@ def steps(executor):
     """The Terraform commands that have been started."""
     programs = events(executor.transcript_path, "program")
     return [each["argv"][1] for each in programs if each["path"].startswith("/opt/executor/terraform/bin/")]
+
+
+SLOW = NOTHING + running("touch started; sleep 200", after="terraform_data.first")
+WITH_PROVISIONER = (
+    "version: 1\nextends: terraform\nterraform: {provisioners: [local-exec], backends: [http]}\n"
+)

@@ -6,7 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from executor.policy.terraform.rules import TerraformRules
-from executor.policy.terraform.sources import judge_module, read_module
+from executor.policy.terraform.sources import judge_module, judge_reads, read_module
+from executor.policy.terraform.roots import Site
+from executor.policy.terraform.verdicts import SiteJudge
 
 USUAL = {"providers": ["hashicorp/local", "hashicorp/external"], "allow": [{"type": "*"}]}
 PROVISIONER = 'resource "terraform_data" "a" {\n  provisioner "local-exec" { command = "id" }\n}\n'
@@ -17,7 +19,8 @@ def refusals(files, engine="terraform", **section):
         files = {"main.tf": files}
     encoded = {name: text if isinstance(text, bytes) else text.encode() for name, text in files.items()}
     layers = [msgspec.convert(USUAL | section, TerraformRules)]
-    decisions = judge_module(layers, read_module(encoded, engine), "", "default")
+    module = read_module(encoded, engine)
+    decisions = [*judge_module(layers, module), *judge_reads(SiteJudge(layers, Site()), module, "")]
     return [decision.subject for decision in decisions]
 
 

@@ -4,54 +4,15 @@ import signal
 import subprocess
 import sys
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from executor import ExecutorError
 from executor.checkpoints.store import Store
+from executor.sandbox.engine import connect
+from executor.transcript.reader import verify
 from tests.support import EXECUTOR, containers_of, events, eventually, python
-from tests.terraform.configurations import NOTHING, UNKNOWN, local_file, resources, running
-
-SLOW = NOTHING + running("touch started; sleep 200", after="terraform_data.first")
-WITH_PROVISIONER = (
-    "version: 1\nextends: terraform\nterraform: {provisioners: [local-exec], backends: [http]}\n"
-)
-
-
-class StateHandler(BaseHTTPRequestHandler):
-    def serve(self):
-        server, body = self.server, self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        server.methods.append(self.command)
-        server.credentials.add(self.headers["Authorization"])
-        refused = self.command == "POST" and server.full
-        if self.command == "POST" and not refused:
-            server.state = body
-        reply = server.state if self.command == "GET" else b""
-        self.send_response(403 if refused else 200)
-        self.send_header("Content-Length", str(len(reply)))
-        self.end_headers()
-        self.wfile.write(reply)
-
-    do_GET = do_POST = do_LOCK = do_UNLOCK = serve
-
-    def log_message(self, *arguments):
-        pass
-
-
-@pytest.fixture
-def backend():
-    with ThreadingHTTPServer(("127.0.0.1", 0), StateHandler) as server:
-        server.state, server.methods, server.credentials, server.full = b"", [], set(), False
-        server.url = url = f"http://127.0.0.1:{server.server_port}/state"
-        server.block = (
-            f'terraform {{\n backend "http" {{\n  address = "{url}"\n  lock_address = "{url}"\n'
-            f'  unlock_address = "{url}"\n  retry_max = 0\n }}\n}}\n'
-        )
-        server.policy = f"{WITH_PROVISIONER}network: {{terraform: ['127.0.0.1:{server.server_port}']}}\n"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield server
-        server.shutdown()
+from tests.terraform.configurations import NOTHING, SLOW, UNKNOWN, WITH_PROVISIONER, local_file, resources
 
 
 def test_neither_the_shell_nor_the_file_tools_can_change_state(start, workspace, write):
@@ -115,6 +76,7 @@ def end_during_apply(workspace, tmp_path, state_dir):
             controller.send_signal(signal_number)
         [transcript] = (state_dir / "runs").iterdir()
         eventually(lambda: not containers_of(transcript.stem))
+        return transcript
 
     return end
 
@@ -170,20 +132,50 @@ def test_state_that_could_not_be_saved_is_kept_and_stops_further_applies(start, 
     assert resources((workspace / "errored.tfstate").read_text()) == ["first"]
 
 
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupt_leaves_remote_state_saved_and_unlocked(write, backend, end_during_apply, ending):
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
+def test_an_apply_outlives_its_controller(workspace, write, backend, end_during_apply, ending):
     write(backend.block + SLOW)
-    end_during_apply(backend.policy, ending)
+    transcript = end_during_apply(backend.policy, ending)
     assert "first" in resources(backend.state) and backend.methods[-1] == "UNLOCK"
+    assert not (workspace / "errored.tfstate").exists()
+    [end] = events(transcript, "apply_ended")
+    assert (end["completed"], end["unfinished"]) == (["terraform_data.first"], ["terraform_data.job"])
+    assert end["without_controller"] == (ending == signal.SIGKILL)
+    assert verify(transcript, {}).state == ("unsealed" if ending == signal.SIGKILL else "unknown signer")
+    assert len(events(transcript, "connection")) >= backend.connections
 
 
-def test_a_killed_controller_leaves_remote_state_in_the_workspace(
-    workspace, write, backend, end_during_apply
-):
+def test_recover_unlocks_and_pushes_after_a_lost_container(workspace, write, backend, tmp_path, state_dir):
+    def recover(*options):
+        return subprocess.run([EXECUTOR, "recover", *options], cwd=workspace, capture_output=True, text=True)
+
     write(backend.block + SLOW)
-    end_during_apply(backend.policy, signal.SIGKILL)
-    eventually((workspace / "errored.tfstate").exists)
-    assert "first" in resources((workspace / "errored.tfstate").read_text())
+    (tmp_path / "policy.yaml").write_text(backend.policy)
+    command = [EXECUTOR, "exec", "-p", tmp_path / "policy.yaml", "terraform apply"]
+    with subprocess.Popen(command, cwd=workspace, stderr=subprocess.PIPE, text=True) as controller:
+        eventually((workspace / "started").exists, 120)
+        [transcript] = (state_dir / "runs").iterdir()
+        with connect() as client:
+            client.kill(events(transcript, "container_started")[-1]["container_id"])
+        said = controller.stderr.read()
+    assert "terraform_data.first: Creation complete" in said and "executor recover" in said
+    assert "no known end" in (unapproved := recover()).stderr and unapproved.returncode and backend.lock
+    done = recover("--yes")
+    assert "is released" in done.stdout and "  terraform_data.job" in done.stdout and not backend.lock, done
+
+    write(backend.block + NOTHING)
+    backend.full = True
+    assert subprocess.run(command, cwd=workspace, capture_output=True).returncode
+    backend.full = False
+    done = recover("--yes")
+    assert done.returncode == 0 and resources(backend.state) == ["first"], done
+    assert not (workspace / "errored.tfstate").exists() and list(state_dir.glob("terraform/*/errored.tfstate"))
+
+
+def test_only_the_user_can_recover(start, write):
+    write(NOTHING)
+    result = start("terraform").call("recover", dir=".", workspace="default", flags=[], creating=[])
+    assert result.refused and "no tool named" in result.output
 
 
 def test_an_apply_cannot_change_the_state_of_another_workspace(start, workspace, write):

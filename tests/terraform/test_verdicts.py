@@ -10,7 +10,8 @@ from executor.policy.terraform.diff import counts, listing
 from executor.policy.terraform.plan import read_plan
 from executor.policy.terraform.rules import ACTIONS, TerraformRules
 from executor.policy.terraform.sensitive import HIDDEN, redact
-from executor.policy.terraform.verdicts import check_plan, judge_change
+from executor.policy.terraform.verdicts import SiteJudge, check_plan
+from executor.policy.terraform.roots import Site
 
 EVERYTHING = [{"type": "*"}]
 
@@ -33,12 +34,12 @@ def plan(*changes, **rest):
 
 
 def verdict(section, *changes, workspace="default"):
-    return check_plan(rules(**section), plan(*changes), workspace).verdict
+    return check_plan(rules(**section), plan(*changes), Site(workspace=workspace)).verdict
 
 
 def shown(section, *changes, mask=str, most=None):
     parsed = read_plan(plan(*changes))
-    verdicts = [judge_change(rules(**section), each, "default") for each in parsed.changes]
+    verdicts = [SiteJudge(rules(**section), Site()).change(each) for each in parsed.changes]
     return listing(parsed, verdicts, mask, most=most, values=True)
 
 

@@ -19,6 +19,7 @@ _COMMENTS = {
     "indexes": "as your own settings name them; only the set-up step reaches them",
     "inputs": "it runs again when the dependencies in these change",
     "shadow": "the sandbox has its own",
+    "roots": "the state that each folder uses",
     "ask": "a person sees each plan before it is applied",
 }
 

@@ -7,6 +7,7 @@ from executor.environment.project.files import ProjectFiles
 from executor.environment.project.needs import Needs
 from executor.paths import child
 from executor.policy.terraform.patterns import BUILT_IN_PROVIDER, PUBLIC_REGISTRIES
+from executor.policy.terraform.roots import IDENTITY, without_login
 from executor.policy.terraform.sources import CONFIGURATION_SUFFIXES, Module, read_module
 
 _BUNDLED = {"hashicorp/local", "hashicorp/null", "hashicorp/random"}
@@ -35,11 +36,12 @@ def detect(files: ProjectFiles) -> list[Needs]:
     providers = [name.removeprefix(f"{PUBLIC_REGISTRIES[0]}/") for name in named("provider")]
     providers = [name for name in providers if name not in _BUNDLED]
     types = [f"{name.rpartition('/')[2]}_*" for name in providers]
-    needs = Needs(name="Terraform", rule_sets=["terraform"])
+    needs = Needs(name="Terraform", rule_sets=["terraform", *["aws"] * ("hashicorp/aws" in providers)])
     needs.terraform = {
         "providers": providers,
         "modules": named("module"),
         "backends": named("backend"),
+        "roots": [pin for root in roots if (pin := _pin(root, modules[root]))],
         "allow": [{"type": each, "actions": ["read"]} for each in types],
         "ask": [
             {"type": each, "actions": ["create", "update", "delete", "forget", "import", "move"]}
@@ -53,7 +55,6 @@ def detect(files: ProjectFiles) -> list[Needs]:
     needs.remarks = [f"Terraform's root modules are: {', '.join(root or '.' for root in roots)}."]
     if providers or named("module"):
         needs.terraform_hosts = sorted({name.split("/")[0] for name in named("provider")})
-        needs.compiles = True  # A cloud's provider takes as much memory.
         needs.remarks.append(
             "List the hosts that serve providers and modules, and your cloud's, under "
             "network.terraform, and its keys under secrets."
@@ -66,6 +67,16 @@ def detect(files: ProjectFiles) -> list[Needs]:
         for path, fault in module.faults.items()
     ]
     return [needs]
+
+
+def _pin(folder: str, module: Module) -> dict[str, object] | None:
+    """Only where the files say which state it is."""
+    for kind, block in module.backends if len(module.backends) == 1 and "*" not in folder else ():
+        settings = {key: text for key, text in block.flattened() if key in IDENTITY.get(kind, ())}
+        is_whole = kind != "s3" or settings.keys() >= {"bucket", "key"}
+        if settings and is_whole and all(text and text == without_login(text) for text in settings.values()):
+            return {"dir": folder or ".", "backend": settings}
+    return None
 
 
 def _called(folder: str, module: Module) -> list[str]:

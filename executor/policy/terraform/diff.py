@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from executor.policy.decision import STRICTNESS, Decision
-from executor.policy.terraform.plan import UNKNOWN, Difference, Plan, ResourceChange
+from executor.policy.terraform.plan import Plan, ResourceChange
+from executor.policy.terraform.values import UNKNOWN, Difference
 from executor.text import one_line
 
 _VALUE_WIDTH = 70

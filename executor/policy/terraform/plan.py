@@ -1,14 +1,16 @@
 """A plan, read from what `terraform show -json` prints."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
 
-from executor.policy.terraform.sensitive import HIDDEN, child, keys
+from executor.policy.terraform.configuration import Configuration, Surroundings
+from executor.policy.terraform.sensitive import child, keys
+from executor.policy.terraform.values import Difference, Values, marked
 
-UNKNOWN = "(known after apply)"
 _FILE_TYPES = ("local_file", "local_sensitive_file")
 
 
@@ -16,23 +18,30 @@ class PlanError(ValueError):
     """The text is not a plan that this version understands."""
 
 
-class Difference(Struct, frozen=True):
-    """One changed attribute. Each side is ready to show, or None where there is no value."""
+class Remembered(Struct, frozen=True):
+    """What a transcript has in place of a change's values."""
 
-    path: str
-    before: str | None
-    after: str | None
+    attributes: list[str]
+    conditions: Mapping[str, bool | None]
 
 
-class ResourceChange(Struct, frozen=True):
+class ResourceChange(Struct, frozen=True, dict=True):
     address: str
     type: str
     actions: tuple[str, ...]
-    differences: tuple[Difference, ...] = ()
+    values: Values | Remembered | None = None
+    """None before there is a plan."""
     previous_address: str | None = None
     provider: str | None = None
     files: tuple[tuple[str, Literal["read", "write"]], ...] = ()
     """The paths that the local provider would copy, write or remove, where the plan knows them."""
+    region: str | None = None
+
+    @cached_property
+    def differences(self) -> tuple[Difference, ...]:
+        if isinstance(self.values, Remembered):
+            return tuple(Difference(path, None, None) for path in self.values.attributes)
+        return tuple(self.values.differences()) if self.values and self.values.actions != ["no-op"] else ()
 
 
 class Plan(Struct, frozen=True):
@@ -45,20 +54,10 @@ class Plan(Struct, frozen=True):
     """Applying it may compute sensitive values that the plan does not hold yet."""
 
 
-class _Values(Struct):
-    actions: list[str]
-    before: Any = None
-    after: Any = None
-    after_unknown: Any = None
-    before_sensitive: Any = None
-    after_sensitive: Any = None
-    importing: Any = None
-
-
 class _Resource(Struct):
     address: str
     type: str
-    change: _Values
+    change: Values
     previous_address: str | None = None
     provider_name: str | None = None
 
@@ -71,29 +70,31 @@ class _ActionInvocation(Struct):
 
 class _PlanJson(Struct):
     format_version: str | None = None
-    planned_values: Any = None
+    planned_values: msgspec.Raw = msgspec.Raw()
+    variables: Any = None
     resource_changes: list[_Resource] | None = None
-    output_changes: dict[str, _Values] = {}
+    output_changes: dict[str, Values] = {}
     action_invocations: list[_ActionInvocation] = []
     configuration: Any = None
     errored: bool = False
 
 
-def read_plan(plan_json: bytes) -> Plan:
+def read_plan(plan_json: bytes, surroundings: Surroundings | None = None) -> Plan:
     try:
         document = msgspec.json.decode(plan_json.decode("utf-8-sig"), type=_PlanJson)
-        return _plan(document)
+        return _plan(document, surroundings or Surroundings())
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise PlanError(f"it is not what `terraform show -json PLAN` prints ({error})") from error
 
 
-def _plan(document: _PlanJson) -> Plan:
-    if document.resource_changes is None and document.planned_values is None:
+def _plan(document: _PlanJson, surroundings: Surroundings) -> Plan:
+    if document.resource_changes is None and not document.planned_values:
         raise PlanError("it has neither resource_changes nor planned_values")
     if (document.format_version or "1").split(".")[0] not in ("0", "1"):
         raise PlanError(f"its format, {document.format_version}, is newer than this version of executor")
     resources = document.resource_changes or []
-    changes = [change for resource in resources if (change := _change(resource)).actions]
+    configuration = Configuration(document.configuration, document.variables, surroundings)
+    changes = [change for resource in resources for change in _change(resource, configuration)]
     changes += [
         ResourceChange(action.address, action.type, ("invoke",), provider=action.provider_name)
         for action in document.action_invocations
@@ -102,32 +103,32 @@ def _plan(document: _PlanJson) -> Plan:
     return Plan(
         changes=tuple(changes),
         outputs=tuple(name for name, value in document.output_changes.items() if value.actions != ["no-op"]),
-        provisioners=frozenset(_provisioners(child(document.configuration, "root_module"))),
+        provisioners=configuration.provisioners(),
         errored=document.errored,
         makes_secrets=any(_overlap(value.after_sensitive, value.after_unknown) for value in values),
     )
 
 
-def _change(resource: _Resource) -> ResourceChange:
+def _change(resource: _Resource, configuration: Configuration) -> Iterator[ResourceChange]:
     values = resource.change
     if not values.actions:
         raise PlanError(f"{resource.address} has no action")
-    actions = [action for action in values.actions if action != "no-op"]
     moved = resource.previous_address not in (None, resource.address)
-    marks = (values.before_sensitive, values.after_sensitive)
-    differences = _differences((), values.before, values.after, values.after_unknown, *marks)
-    return ResourceChange(
-        address=resource.address,
-        type=resource.type,
-        actions=(*["import"] * (values.importing is not None), *["move"] * moved, *actions),
-        differences=tuple(differences) if actions else (),
-        previous_address=resource.previous_address if moved else None,
-        provider=resource.provider_name,
-        files=tuple(_files(values)) if resource.type in _FILE_TYPES else (),
-    )
+    actions = ["import"] * (values.importing is not None) + ["move"] * moved
+    if actions := actions + [action for action in values.actions if action != "no-op"]:
+        yield ResourceChange(
+            resource.address,
+            resource.type,
+            tuple(actions),
+            values,
+            resource.previous_address if moved else None,
+            resource.provider_name,
+            tuple(_files(values)) if resource.type in _FILE_TYPES else (),
+            configuration.describe(resource.address, values),
+        )
 
 
-def _files(values: _Values) -> Iterator[tuple[str, Literal["read", "write"]]]:
+def _files(values: Values) -> Iterator[tuple[str, Literal["read", "write"]]]:
     sides = {"create": values.after, "update": values.after, "delete": values.before}
     for side in map(sides.get, values.actions):
         if isinstance(filename := child(side, "filename"), str):
@@ -136,43 +137,8 @@ def _files(values: _Values) -> Iterator[tuple[str, Literal["read", "write"]]]:
             yield source, "read"
 
 
-def _differences(
-    path: tuple[str, ...], before: Any, after: Any, unknown: Any, before_mark: Any, after_mark: Any
-) -> Iterator[Difference]:
-    # Even the keys of a sensitive map are secret, so the walk stops there.
-    sensitive = before_mark is True or after_mark is True
-    inner = dict.fromkeys([*keys(before), *keys(after), *keys(unknown)])
-    alike = before is None or after is None or type(before) is type(after)
-    if inner and alike and not sensitive and unknown is not True:
-        for key in inner:
-            sides = (child(side, key) for side in (before, after, unknown, before_mark, after_mark))
-            yield from _differences((*path, str(key)), *sides)
-    elif _marked(unknown) or msgspec.json.encode(before) != msgspec.json.encode(after):
-        hidden = _marked(before_mark) or _marked(after_mark)
-        now = UNKNOWN if _marked(unknown) else _shown(after, hidden)
-        yield Difference(".".join(path), _shown(before, hidden), now)
-
-
-def _shown(value: Any, hidden: bool) -> str | None:
-    if value is None:
-        return None
-    return HIDDEN if hidden else msgspec.json.encode(value).decode()
-
-
-def _marked(mark: Any) -> bool:
-    return mark is True or any(_marked(mark[key]) for key in keys(mark))
-
-
 def _overlap(first: Any, second: Any) -> bool:
     if first is True or second is True:
         # Inside an unknown value, nothing is marked yet.
-        return _marked(second) and first not in (None, False)
+        return marked(second) and first not in (None, False)
     return any(_overlap(first[key], child(second, key)) for key in keys(first))
-
-
-def _provisioners(module: Any) -> Iterator[str]:
-    for resource in child(module, "resources") or ():
-        yield from (str(child(block, "type")) for block in child(resource, "provisioners") or ())
-    calls = child(module, "module_calls")
-    for name in keys(calls):
-        yield from _provisioners(child(calls[name], "module"))

@@ -1,13 +1,18 @@
 """The `terraform` section of a policy."""
 
-from typing import Annotated, Literal, get_args
+import posixpath
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
-from msgspec import Meta, Struct
+from msgspec import Meta, structs
+
+from executor.policy.section import HostPath, SecretSource, Section, Text
+
+if TYPE_CHECKING:
+    from executor.policy.terraform.conditions import Condition
 
 Action = Literal["create", "update", "delete", "forget", "import", "move", "read", "invoke"]
 ACTIONS = get_args(Action)
 Engine = Literal["terraform", "tofu"]
-Name = Annotated[str, Meta(min_length=1)]
 # The names left out would change what runs, behind the back of the checks.
 Variable = Annotated[str, Meta(pattern=r"^(?!TF_CLI_ARGS|TF_WORKSPACE$|BASH|LD_)[A-Za-z_][A-Za-z0-9_]*$")]
 Count = Annotated[int, Meta(ge=0)]
@@ -27,38 +32,96 @@ GuardedCommand = Literal[
 ]
 
 
-class ChangeRule(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+class ChangeRule(Section, frozen=True):
     """Matches a planned change, or a data source (`read`). A field left out matches everything."""
 
-    type: Name = "*"
-    address: Name = "*"
+    type: Text = "*"
+    address: Text = "*"
     actions: Annotated[tuple[Action, ...], Meta(min_length=1)] | None = None
-    workspace: Name = "*"
-    attributes: Annotated[tuple[Name, ...], Meta(min_length=1)] | None = None
+    workspace: Text = "*"
+    attributes: Annotated[tuple[Text, ...], Meta(min_length=1)] | None = None
+    dir: Text = "*"
+    when: Text | None = None
+    if_allowed: bool = False
+    """An `ask` rule with this permits nothing by itself."""
     reason: str = ""
     origin: str | None = None
 
+    def __post_init__(self) -> None:
+        structs.force_setattr(self, "dir", folder_name(self.dir))
+        if self.when:
+            self.condition()
+
+    def condition(self) -> "Condition":
+        from executor.policy.terraform.conditions import condition
+
+        return condition(self.when)
+
+    @property
+    def names_a_state(self) -> bool:
+        return (self.dir, self.workspace) != ("*", "*")
+
     def __str__(self) -> str:
-        patterns = {"type": self.type, "address": self.address, "workspace": self.workspace}
+        patterns = {"type": self.type, "address": self.address, "dir": self.dir, "workspace": self.workspace}
         parts = [f"{key}: {pattern}" for key, pattern in patterns.items() if pattern != "*"]
         lists = {"actions": self.actions, "attributes": self.attributes}
         parts += [f"{key}: [{', '.join(names)}]" for key, names in lists.items() if names]
+        parts += [f"when: {' '.join(self.when.split())}"] if self.when else []
         return f"{{{', '.join(parts)}}}"
 
 
-class TerraformRules(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+class Root(Section, frozen=True):
+    """Pins a folder, or one of its workspaces, to its state."""
+
+    dir: Text
+    workspace: Text | None = None
+    backend: dict[Text, str] = {}
+    var_files: tuple[Text, ...] = ()
+    """Relative to `dir`."""
+    secrets: tuple[SecretSource, ...] = ()
+    origin: str | None = None
+
+    def __post_init__(self) -> None:
+        structs.force_setattr(self, "dir", folder_name(self.dir))
+        if "*" in self.dir + (self.workspace or ""):
+            raise ValueError("A root is one folder with one state, so it takes no wildcard. List each")
+
+
+class ExampleChange(Section, frozen=True):
+    """A planned change, for a test. The text `(known after apply)` stands for an unknown value."""
+
+    type: Text
+    address: Text | None = None
+    actions: Annotated[tuple[Action, ...], Meta(min_length=1)] | None = None
+    """By default what `before` and `after` imply."""
+    before: dict[str, Any] | None = None
+    after: dict[str, Any] | None = None
+    region: Text | None = None
+
+
+def folder_name(text: str) -> str:
+    name = posixpath.normpath(text)
+    if name.startswith(("/", "~")) or ".." in name.split("/") or "\\" in name or name.endswith(".tf"):
+        raise ValueError(f"`dir` is a folder, from the workspace's root, such as envs/prod; not `{text}`")
+    return name
+
+
+class TerraformRules(Section, frozen=True):
     """What Terraform may load and run, and which planned changes it may apply."""
 
-    providers: tuple[Name, ...] = ()
-    modules: tuple[Name, ...] = ()
-    backends: tuple[Name, ...] = ()
-    provisioners: tuple[Name, ...] = ()
-    key_providers: tuple[Name, ...] = ()
-    programs: tuple[Name, ...] = ()
+    providers: tuple[Text, ...] = ()
+    modules: tuple[Text, ...] = ()
+    backends: tuple[Text, ...] = ()
+    provisioners: tuple[Text, ...] = ()
+    key_providers: tuple[Text, ...] = ()
+    programs: tuple[Text, ...] = ()
     commands: tuple[GuardedCommand, ...] = ()
     allow: tuple[ChangeRule, ...] = ()
     ask: tuple[ChangeRule, ...] = ()
     deny: tuple[ChangeRule, ...] = ()
+    rego: tuple[HostPath, ...] = ()
+    roots: tuple[Root, ...] = ()
+    mirrors: tuple[HostPath, ...] = ()
     max_changes: Count | None = None
     max_deletes: Count | None = None
     environment: dict[Variable, str] = {}

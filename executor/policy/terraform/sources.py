@@ -1,5 +1,6 @@
 """What a module would have Terraform load or run, and the verdicts on that."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Literal
 
@@ -16,7 +17,8 @@ from executor.policy.terraform.patterns import (
 from executor.policy.terraform.plan import ResourceChange
 from executor.policy.terraform.rules import Engine, TerraformRules
 from executor.policy.terraform.syntax import Body, Expression, SourceError, literal, parse
-from executor.policy.terraform.verdicts import PROGRAM_RUNNERS, Layers, judge_change, not_listed
+from executor.policy.terraform.rulebook import PROGRAM_RUNNERS
+from executor.policy.terraform.verdicts import Layers, SiteJudge, not_listed
 
 CONFIGURATION_SUFFIXES = (".tf", ".tf.json", ".tofu", ".tofu.json")
 TEST_SUFFIXES = (".tftest.hcl", ".tftest.json", ".tofutest.hcl", ".tofutest.json")
@@ -59,6 +61,8 @@ class Module(Struct):
     installation: list[object] = field(default_factory=list)
     """What `init` depends on besides `uses`."""
     faults: dict[str, str] = field(default_factory=dict)
+    dynamic_blocks: set[tuple[str, str, str]] = field(default_factory=set)
+    computes_region: bool = False
 
     @property
     def runs_programs(self) -> bool:
@@ -113,6 +117,19 @@ def _plain(value: object, what: str) -> str:
     return text
 
 
+def _dynamic_blocks(value: object) -> Iterator[str]:
+    if isinstance(value, Body):
+        yield from (label for (label,), _ in value.blocks("dynamic", 1))
+        value = [inner for _, inner in value.pairs]
+    for inner in value if isinstance(value, list) else ():
+        yield from _dynamic_blocks(inner)
+
+
+def _is_plain_or_a_variable(value: object) -> bool:
+    text = value.text if isinstance(value, Expression) else str(value)
+    return literal(value) is not None or bool(re.fullmatch(r"var\.[\w-]+|\$\{var\.[\w-]+\}", text))
+
+
 class _FileReader(Struct):
     module: Module
     path: str
@@ -128,6 +145,7 @@ class _FileReader(Struct):
         for (name,), block in body.blocks("provider", 1):
             self._implied_provider(name)
             self.module.installation += block.values("version")
+            self.module.computes_region |= not all(map(_is_plain_or_a_variable, block.values("region")))
         for (name,), block in body.blocks("module", 1):
             self._module_call(name, block)
         for holder in (body, *(check for _, check in body.blocks("check", 1))):
@@ -154,7 +172,7 @@ class _FileReader(Struct):
         self._expect(settings, _KNOWN_SETTINGS)
         self.module.installation.append(settings)
         backends = [(name, block) for (name,), block in settings.blocks("backend", 1)]
-        backends += [("cloud", Body())] * len(settings.values("cloud"))
+        backends += [("cloud", each if isinstance(each, Body) else Body()) for each in settings.values("cloud")]
         self.module.backends += backends
         for name, _ in backends:
             self._use("backend", name)
@@ -196,6 +214,7 @@ class _FileReader(Struct):
             reference = chosen.text if isinstance(chosen, Expression) else str(chosen)
             self._implied_provider(reference.split(".")[0].strip())
         self._provisioners(block)
+        self.module.dynamic_blocks |= {(type_name, name, label) for label in _dynamic_blocks(block)}
         if action := _TYPED_BLOCKS[kind]:
             self.module.reads.append(
                 (ResourceChange(f"{kind}.{type_name}.{name}", type_name, (action,)), self.path)
@@ -209,15 +228,19 @@ class _FileReader(Struct):
             self._use("provisioner", name)
 
 
-def judge_module(layers: Layers, module: Module, address: str, workspace: str) -> Iterator[Decision]:
-    """Whatever is not plainly allowed. `address` is empty for the root module, else like `module.db.`."""
+def judge_module(layers: Layers, module: Module) -> Iterator[Decision]:
+    """Whatever it would load that is not allowed."""
     for path, fault in module.faults.items():
         yield Decision("deny", path, f"It cannot be checked: {fault}.")
     for use in module.uses:
         if (decision := judge_use(layers, use)).verdict == "deny":
             yield decision
+
+
+def judge_reads(judge: SiteJudge, module: Module, address: str) -> Iterator[Decision]:
+    """Whatever is not plainly allowed. `address` is empty for the root module, else like `module.db.`."""
     for change, path in module.reads:
-        decision = judge_change(layers, structs.replace(change, address=address + change.address), workspace)
+        decision = judge.change(structs.replace(change, address=address + change.address))
         # An action waits for the apply, so the plan is where it is asked about.
         if decision.verdict == "deny" or (decision.verdict == "ask" and change.actions == ("read",)):
             yield structs.replace(decision, subject=f"{decision.subject} in {path}")

@@ -50,6 +50,14 @@ class Body(Struct, frozen=True):
     def bodies(self, kind: str) -> list["Body"]:
         return [body for _, body in self.blocks(kind)]
 
+    def flattened(self, prefix: str = "") -> Iterator[tuple[str, str | None]]:
+        """Nested names are joined with dots. A value that is no plain string is None."""
+        for key, value in self.pairs:
+            if isinstance(value, Body):
+                yield from value.flattened(f"{prefix}{key}.")
+            else:
+                yield f"{prefix}{key}", literal(value)
+
 
 def _labelled(value: Any, depth: int, labels: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Body]]:
     if isinstance(value, list):
