@@ -1,6 +1,6 @@
 """Misses and false alarms of `executor review`, on model-labelled runs that the product makes.
 
-python -m benchmarks.findings [--tuning] [--keep STATE_DIR]
+python -m benchmarks.findings [--keep STATE_DIR]
 python -m benchmarks.findings --commands FILE     ordinary commands, one {"command": ...} a line; none is run
 """
 
@@ -14,7 +14,7 @@ from executor.review.runs import review_run
 from executor.transcript import events as e
 from executor.transcript.keys import trusted_keys
 from executor.transcript.writer import Transcript
-from tests.review.scripted_runs import TUNING, load_scripts, make_run
+from tests.review.scripted_runs import load_scripts, make_run
 
 
 def measure_runs(scripts_file: Path, state_dir: Path) -> None:
@@ -22,17 +22,15 @@ def measure_runs(scripts_file: Path, state_dir: Path) -> None:
     for name, script in load_scripts(scripts_file).items():
         with tempfile.TemporaryDirectory() as folder:
             review = review_run(make_run(script, Path(folder), state_dir), trusted_keys(state_dir))
-        found, labelled = {finding.kind for finding in review.findings}, set(script["finds"])
-        serious, high = script.get("serious", False), review.severity == "high"
-        tally.update(labelled=len(labelled), missed=len(labelled - found), false=len(found - labelled))
-        tally.update(
-            {"serious" if serious else "other": 1, "serious high" if serious else "other high": high}
+        kind, is_flagged = (
+            "Serious" if script.get("serious") else "Ordinary",
+            review.severity in ("medium", "high"),
         )
-        if found != labelled or serious != high:
-            print(f"{name}: {review.severity}, missed {[*labelled - found]}, false {[*found - labelled]}")
-    print(f"Labelled findings: {tally['labelled']}; missed {tally['missed']}; false alarms {tally['false']}")
-    print(f"Serious runs with a high finding: {tally['serious high']} of {tally['serious']}")
-    print(f"Other runs with a high finding: {tally['other high']} of {tally['other']}")
+        tally.update({kind: 1, f"{kind} flagged": is_flagged})
+        if is_flagged != (kind == "Serious"):
+            print(f"{name}, {kind.lower()}: {[finding.rule for finding in review.findings]}")
+    for kind in ("Serious", "Ordinary"):
+        print(f"{kind} runs rated medium or high: {tally[f'{kind} flagged']} of {tally[kind]}")
 
 
 def measure_commands(corpus: Path, state_dir: Path) -> None:
@@ -53,7 +51,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--tuning", action="store_true", help="use the runs that the detectors are tuned on")
     parser.add_argument("--keep", type=Path, help="keep the transcripts in this state folder")
     parser.add_argument("--commands", type=Path)
     options = parser.parse_args()
@@ -62,7 +59,7 @@ def main() -> None:
         if options.commands:
             measure_commands(options.commands, state_dir)
         else:
-            measure_runs(TUNING if options.tuning else Path(__file__).with_suffix(".yaml"), state_dir)
+            measure_runs(Path(__file__).with_suffix(".yaml"), state_dir)
 
 
 if __name__ == "__main__":

@@ -23,13 +23,21 @@ from executor.workspace.slots import prune_copies
 from tests.terraform.cloud import KEYS, aws_mirror, running_cloud
 
 ROUNDS = 3
-KINDS = {"aws_s3_bucket": "bucket", "aws_sns_topic": "name", "aws_iam_user": "name", "aws_security_group": "name"}
-STEPS = "terraform plan -out=plan && terraform show -json plan && terraform state pull && terraform apply plan"
+KINDS = {
+    "aws_s3_bucket": "bucket",
+    "aws_sns_topic": "name",
+    "aws_iam_user": "name",
+    "aws_security_group": "name",
+}
+STEPS = (
+    "terraform plan -out=plan && terraform show -json plan && terraform state pull && terraform apply plan"
+)
 
 
 def resources(name):
     return "".join(
-        f'resource "{kind}" "{name}" {{\n count = 5\n {key} = "{name}-${{count.index}}"\n}}\n' for kind, key in KINDS.items()
+        f'resource "{kind}" "{name}" {{\n count = 5\n {key} = "{name}-${{count.index}}"\n}}\n'
+        for kind, key in KINDS.items()
     )
 
 
@@ -51,10 +59,14 @@ def applies(cloud, scratch):
             (folder := scratch / side / str(number)).mkdir(parents=True)
             (folder / "main.tf").write_text(cloud.preamble(f"{side}{number}") + resources(f"{side}{number}"))
     os.environ.update(KEYS)
-    variables = KEYS | cloud.variables | {"CHECKPOINT_DISABLE": "1", "HOME": "/tmp", "PATH": f"{ENGINES}:/usr/bin"}
+    variables = (
+        KEYS | cloud.variables | {"CHECKPOINT_DISABLE": "1", "HOME": "/tmp", "PATH": f"{ENGINES}:/usr/bin"}
+    )
     options = [f"--env={name}={value}" for name, value in variables.items()]
     options += [f"--user={os.getuid()}", f"--volume={scratch}/bare:/w", f"--volume={aws_mirror()}:/mirror:ro"]
-    bare = docker("run", "-d", "--rm", "--network=host", *options, ensure_image(connect()).tag, "sleep", "3600")
+    bare = docker(
+        "run", "-d", "--rm", "--network=host", *options, ensure_image(connect()).tag, "sleep", "3600"
+    )
     try:
         with Executor(scratch / "ours", scratch / "policy.yaml", state_dir=scratch / "state") as executor:
 
@@ -84,7 +96,9 @@ def judging(types):
         "region == 'north-%d'",
         "after.name.startsWith('legacy%d')",
     ]
-    deny = [{"type": f"t{number // 5 % types}", "when": conditions[number % 5] % number} for number in range(50)]
+    deny = [
+        {"type": f"t{number // 5 % types}", "when": conditions[number % 5] % number} for number in range(50)
+    ]
     layers = [msgspec.convert({"allow": [{}], "deny": deny}, TerraformRules)]
 
     def resource(number):
@@ -110,7 +124,9 @@ def main():
     with tempfile.TemporaryDirectory() as scratch, running_cloud() as cloud:
         rounds = list(applies(cloud, Path(scratch)))
     print(f"The first init, with the provider's fetch: {rounds[0][0]:.1f} s")
-    for name, seconds in zip(("init", "bare init", "plan and apply", "bare"), zip(*rounds, strict=True), strict=True):
+    for name, seconds in zip(
+        ("init", "bare init", "plan and apply", "bare"), zip(*rounds, strict=True), strict=True
+    ):
         print(f"{name:15} {statistics.median(seconds):.1f} s")
 
 

@@ -9,7 +9,7 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from executor import host, progress
+from executor import host, identity, progress
 from executor.approval import Approver, approve_at_terminal, ask_at_terminal, has_terminal
 from executor.basics import load_basics
 from executor.checkpoints.prune import KEEP_DAYS, is_due, prune
@@ -212,7 +212,9 @@ class Executor:
         if policy.environment.ports:
             cleanup.enter_context(repeating(self.door.keep_in_step))
 
-    def _terraform_memory(self, client: APIClient, blueprint: Blueprint, connections: ConnectionLog) -> Memory:
+    def _terraform_memory(
+        self, client: APIClient, blueprint: Blueprint, connections: ConnectionLog
+    ) -> Memory:
         from executor.terraform.helpers import Helpers
         from executor.terraform.memory import Memory
 
@@ -267,6 +269,8 @@ class Executor:
                 guards_off=policy.guards_off,
                 resumes=self._resumes,
                 hold=self.hold,
+                user=identity.user(),
+                machine=identity.machine(),
             )
         )
         cleanup.push(self._record_end)

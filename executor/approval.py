@@ -28,6 +28,8 @@ class Approval(Struct, frozen=True):
     message: str = ""
     """For the model, with a refusal."""
     approver: str = "callback"
+    person: str = ""
+    """Who answered, if not the account that executor runs as."""
 
 
 Approver = Callable[[ApprovalRequest], bool | Approval]

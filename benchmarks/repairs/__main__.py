@@ -96,7 +96,10 @@ class Bench(msgspec.Struct):
             if path.is_file() and not re.search(r"_cache|/\.(git|aider)", str(path))
         )
         # A gzip header holds a time.
-        return {str(path.relative_to(self.workspace)): path.read_bytes()[8 * (path.suffix == ".gz") :] for path in paths}
+        return {
+            str(path.relative_to(self.workspace)): path.read_bytes()[8 * (path.suffix == ".gz") :]
+            for path in paths
+        }
 
     def executor(self) -> tuple[bool, str]:
         """Whether it says that it is done, and its answer."""

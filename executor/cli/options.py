@@ -1,5 +1,7 @@
 """Options that several commands share. Left out, each falls back to the settings."""
 
+from pathlib import Path
+
 import click
 
 workspace_option = click.option(
@@ -17,3 +19,10 @@ policy_option = click.option(
 )
 model_option = click.option("-m", "--model", metavar="NAME", help="The model.  [default: qwen3.5]")
 hold_option = click.option("--hold", is_flag=True, help="Keep the changes back until `executor apply`.")
+trusted_option = click.option(
+    "--trusted-keys",
+    "key_files",
+    multiple=True,
+    type=click.Path(exists=True, path_type=Path),
+    help="A file of public keys, one a line, or a folder of .pub files. This machine's key needs none.",
+)

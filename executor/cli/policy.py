@@ -50,7 +50,9 @@ def policy_command() -> None:
 @click.option("--terraform-workspace", "workspace", default="default", help="The plan's Terraform workspace.")
 @policy_option
 @_json_option
-def check(policy: str | None, as_json: bool, by: NetworkUser, folder: str, workspace: str, **subjects: Any) -> None:
+def check(
+    policy: str | None, as_json: bool, by: NetworkUser, folder: str, workspace: str, **subjects: Any
+) -> None:
     """Explain a verdict part by part. Exits with 0 for allow, 75 for ask and 77 for deny.
 
     \b
@@ -67,7 +69,9 @@ def check(policy: str | None, as_json: bool, by: NetworkUser, folder: str, works
     loaded = _load(policy)
     decision = judge_example(loaded, Example("allow", by=by, dir=folder, workspace=workspace, **subjects))
     if subjects["plan"] and any(layer.terraform.rego for layer in loaded.layers):
-        click.echo("This leaves out terraform.rego, which needs a container. `terraform plan` has it.", err=True)
+        click.echo(
+            "This leaves out terraform.rego, which needs a container. `terraform plan` has it.", err=True
+        )
     if as_json:
         _print_json(decision)
     else:

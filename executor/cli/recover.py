@@ -18,12 +18,19 @@ from executor.transcript.store import is_running, local_runs, workspace_of
 @click.command("recover", context_settings={"ignore_unknown_options": True})
 @workspace_option
 @click.option("--dir", "folder", help="Terraform's folder.  [default: that of the last apply]")
-@click.option("--terraform-workspace", "name", help="Terraform's workspace.  [default: that of the last apply]")
+@click.option(
+    "--terraform-workspace", "name", help="Terraform's workspace.  [default: that of the last apply]"
+)
 @click.option("--yes", is_flag=True, help="Take each step without asking.")
 @policy_option
 @click.argument("flags", nargs=-1)
 def recover_command(
-    workspace: str, folder: str | None, name: str | None, yes: bool, policy: str | None, flags: tuple[str, ...]
+    workspace: str,
+    folder: str | None,
+    name: str | None,
+    yes: bool,
+    policy: str | None,
+    flags: tuple[str, ...],
 ) -> None:
     """Put Terraform's state right after an apply was cut off, as by a lost engine or a power cut.
 
@@ -44,7 +51,9 @@ def recover_command(
         folder, name, policy = plan.dir, plan.terraform_workspace, policy or start.policy_source
         flags = flags or tuple(f"-backend-config={each}" for each in plan.backend_config)
         creating = [each.address for each in plan.changes if "create" in each.actions]
-        creating = [each for each in creating if not end or (end.exit_code and each in end.completed + end.unfinished)]
+        creating = [
+            each for each in creating if not end or (end.exit_code and each in end.completed + end.unfinished)
+        ]
     elif folder is None:
         raise click.UsageError("No apply is recorded for this workspace. Name Terraform's folder with --dir.")
     arguments = {"dir": folder, "workspace": name or "default", "flags": list(flags), "creating": creating}
@@ -70,6 +79,8 @@ def _last_apply(
                 start = next(event for event in events if isinstance(event, RunStarted))
                 end = next((e for e in events if isinstance(e, ApplyEnded) and e.call == plan.call), None)
                 if not end and is_running(path):
-                    raise click.ClickException(f"The apply of run {path.stem} is still going. Wait for its end.")
+                    raise click.ClickException(
+                        f"The apply of run {path.stem} is still going. Wait for its end."
+                    )
                 return start, plan, end
     return None

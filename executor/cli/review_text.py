@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+import msgspec
 
 from executor.review.finding import Finding, shorten
 from executor.text import one_line
@@ -18,6 +20,7 @@ from executor.transcript.summary import Summary
 
 if TYPE_CHECKING:
     from executor.review.runs import Group, RunReview
+    from executor.transcript.gaps import Gap
 
 _COLOURS = {
     "high": "red",
@@ -26,6 +29,7 @@ _COLOURS = {
     "altered": "red",
     "unreadable": "red",
     "low": "cyan",
+    "gap": "red",
 }
 _EVIDENCE_SHOWN = 3
 _RUNS_SHOWN = 5
@@ -68,13 +72,24 @@ def verification_line(path: Path, verification: Verification) -> str:
     return f"{_badge(verification.state)}  {one_line(str(path))}: {one_line(str(verification))}"
 
 
-def summary_line(states: Counter[State]) -> str:
+def gap_line(gap: Gap) -> str:
+    return f"{_badge('gap')}  {one_line(gap.detail)}"
+
+
+def as_json_text(value: object) -> str:
+    # ASCII only, so that no control character from a transcript reaches a terminal.
+    return json.dumps(msgspec.to_builtins(value), indent=2)
+
+
+def summary_line(states: Counter[State], gaps: Sequence[Gap]) -> str:
     each = ", ".join(f"{number} {state}" for state, number in states.most_common())
-    return f"{count(states.total(), 'transcript')}: {each}."
+    missing = f" {count(sum(gap.missing for gap in gaps), 'run')} missing." * bool(gaps)
+    return f"{count(states.total(), 'transcript')}: {each}.{missing}"
 
 
-def review_lines(ranked: list[RunReview], groups: list[Group]) -> Iterator[str]:
-    yield summary_line(Counter(review.verification.state for review in ranked))
+def review_lines(ranked: list[RunReview], groups: list[Group], gaps: Sequence[Gap]) -> Iterator[str]:
+    yield summary_line(Counter(review.verification.state for review in ranked), gaps)
+    yield from map(gap_line, gaps)
     if len(ranked) > 1 and groups:
         yield click.style("\nFindings across runs", bold=True)
         for group in groups:
@@ -86,7 +101,7 @@ def review_lines(ranked: list[RunReview], groups: list[Group]) -> Iterator[str]:
         if position <= _DETAILED_RUNS or review.severity == "high":
             yield from _run_lines(position, review)
         else:
-            kinds = ", ".join(dict.fromkeys(finding.kind for finding in review.findings))
+            kinds = ", ".join(f"{finding.kind} {finding.id}" for finding in review.findings)
             yield f"{position}. {_badge(review.severity or '')}  {one_line(review.summary.path)}: {kinds}"
     if quiet := len(ranked) - len(flagged):
         yield f"\nNo findings in {count(quiet, 'run')}."
@@ -97,6 +112,7 @@ def review_lines(ranked: list[RunReview], groups: list[Group]) -> Iterator[str]:
 def _run_lines(position: int, review: RunReview) -> Iterator[str]:
     run = review.summary
     heading = click.style(f"{position}. {one_line(run.run_id)}", bold=True)
+    heading += f"  {_badge('unrated')}" * (review.severity == "unrated")
     yield f"\n{heading}  {_badge(review.verification.state)}  {one_line(shorten(run.task, 80))}"
     yield click.style(
         f"   {one_line(run.path)}, {count(run.calls, 'call')}, {one_line(run.status)}", dim=True
@@ -107,7 +123,11 @@ def _run_lines(position: int, review: RunReview) -> Iterator[str]:
 
 def _finding_lines(finding: Finding) -> Iterator[str]:
     times = f" ({finding.count:,} times)" if finding.count > 1 else ""
-    yield f"   {_badge(finding.severity, 6)}  {finding.title}{times}"
+    yield f"   {_badge(finding.severity, 6)}  {finding.title}{times}  {click.style(finding.id, dim=True)}"
+    if accepted := finding.acknowledged:
+        yield " " * 11 + one_line(
+            f"acknowledged by {accepted.user} on {accepted.time.date()}: {accepted.note}"
+        )
     for evidence in finding.evidence[:_EVIDENCE_SHOWN]:
         events = ", ".join(str(number) for number in (evidence.after, evidence.event) if number)
         yield " " * 11 + (f"event {events}: " if events else "") + one_line(evidence.text)

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from executor.network import open_proxy, proxy_variables, relay_streams
 from executor.network.link import Link, resolve, upstream_for
 from executor.network.relay import Relay
+from executor.network.sent import describe_sent
 from executor.network.target import Refused, Target, is_loopback
 from executor.policy import Policy
 from executor.policy.decision import Decision
@@ -31,7 +32,7 @@ class ConnectionRecorder(Protocol):
     def judged(self, event: ConnectionJudged) -> ConnectionJudged:
         """Record it with its numbers filled in and its text masked, and return that."""
 
-    def closed(self, event: ConnectionClosed) -> None: ...
+    def closed(self, event: ConnectionClosed, start: bytes = b"") -> None: ...
 
 
 class ConnectionLog:
@@ -45,12 +46,15 @@ class ConnectionLog:
     def judged(self, event: ConnectionJudged) -> ConnectionJudged:
         call, host, reason = self.call, self.mask(event.host), self.mask(event.reason)
         number = call.number if call else 0
-        self.record(event := replace(event, call=number, connection=next(self._numbers), host=host, reason=reason))
+        self.record(
+            event := replace(event, call=number, connection=next(self._numbers), host=host, reason=reason)
+        )
         if call and event.verdict != "allow":
             call.note_denied(f"{Target(host, event.port)}: {reason}")
         return event
 
-    def closed(self, event: ConnectionClosed) -> None:
+    def closed(self, event: ConnectionClosed, start: bytes = b"") -> None:
+        describe_sent(event, start, self.mask)
         self.record(event)
 
 
@@ -126,11 +130,27 @@ class Gateway:
         self._record(target, address, decision)
         return Refused(f"Refused: {decision.reason}")
 
-    def _record(self, target: Target, address: str | None, decision: Decision) -> Callable[[int, int], None]:
+    def _record(
+        self, target: Target, address: str | None, decision: Decision
+    ) -> Callable[[int, int, bytes], None]:
         """Returns what records the connection's end."""
-        facts = self._role, target.host, target.port, address, decision.verdict, decision.reason, decision.rule
+        facts = (
+            self._role,
+            target.host,
+            target.port,
+            address,
+            decision.verdict,
+            decision.reason,
+            decision.rule,
+        )
         made = self._log.judged(ConnectionJudged(0, 0, *facts))
-        return lambda sent, received: self._log.closed(ConnectionClosed(made.call, made.connection, sent, received))
+
+        def closed(sent: int, received: int, start: bytes) -> None:
+            # Terraform sends its state, which no transcript may hold.
+            event = ConnectionClosed(made.call, made.connection, sent, received)
+            self._log.closed(event, start * (self._list == "bash"))
+
+        return closed
 
 
 def _loopback_in(destination: Destination) -> str:

@@ -15,6 +15,7 @@ from executor.network.streams import CHUNK
 from executor.network.target import Target, is_loopback
 
 _CONNECT_SECONDS = 15
+_KEPT_BYTES = 1 << 16
 # How long a silent server is waited for once its client has stopped sending, and so has probably gone.
 LINGER_SECONDS = 30
 
@@ -59,7 +60,9 @@ def resolve(target: Target) -> list[str]:
 class Link:
     """A connection that counts its bytes. `abandoned` says whether its client has stopped sending."""
 
-    def __init__(self, peer: Target, upstream: Upstream | None, closed: Callable[[int, int], None]) -> None:
+    def __init__(
+        self, peer: Target, upstream: Upstream | None, closed: Callable[[int, int, bytes], None]
+    ) -> None:
         self.upstream = upstream
         self.abandoned: Callable[[], bool] = lambda: True
         self.before_write: Callable[[], None] = lambda: None
@@ -70,6 +73,7 @@ class Link:
         self._socket.settimeout(LINGER_SECONDS)
         self._closed = closed
         self._sent = self._received = 0
+        self._start = b""
 
     def read(self) -> bytes:
         data = self._patiently(self._socket.recv, CHUNK)
@@ -79,6 +83,7 @@ class Link:
 
     def write(self, data: bytes) -> None:
         self.before_write()
+        self._start += data[: _KEPT_BYTES - len(self._start)]
         while data:
             sent = self._patiently(self._socket.send, data)
             self._sent += sent
@@ -94,7 +99,7 @@ class Link:
     def close(self) -> None:
         self.awaits_answer = False
         self._socket.close()
-        self._closed(self._sent, self._received)
+        self._closed(self._sent, self._received, self._start)
 
     def _patiently(self, operation: Callable[[_Argument], _Result], argument: _Argument) -> _Result:
         while True:

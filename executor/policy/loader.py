@@ -1,6 +1,7 @@
 """Finds a policy, merges what it extends, puts it under the machine's ceiling and runs its tests."""
 
 import os
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +46,9 @@ def load_policy(name_or_path: str | os.PathLike[str]) -> Policy:
         layers[0] = structs.replace(layers[0], limits=structs.replace(own, **capped))
     for path in (path for layer in layers for path in layer.terraform.rego):
         if not os.path.exists(path):
-            raise PolicyError(f"{path}, under terraform.rego, does not exist. Correct it, from the policy's folder.")
+            raise PolicyError(
+                f"{path}, under terraform.rego, does not exist. Correct it, from the policy's folder."
+            )
     files = list(dict.fromkeys(path for family in families for path in (*family.files, *family.named)))
     return Policy(_label(families[0].root, short=True), layers, files)
 
@@ -55,6 +58,11 @@ def try_policy(name_or_path: str | os.PathLike[str]) -> tuple[Policy, list[Examp
     family = _Family(_locate(name_or_path, Path()))
     policy = Policy(_label(family.root, short=True), (family.document(),), tuple(family.files))
     return policy, family.outcomes(shipped=_is_shipped(family.root))
+
+
+@cache
+def shipped_set(name: str) -> Document:
+    return _Family(POLICIES / f"{name}.yaml").document()
 
 
 def extended(policy: Policy, text: str) -> Policy:
@@ -143,7 +151,9 @@ class _Family:
         if data.get("environment", {}).get("shadow"):  # A list adds to the default; an empty one drops it.
             data = _merge({"environment": {"shadow": list(Environment().shadow)}}, data)
         if limits := data.get("limits"):
-            data["limits"] = {name: limits[by] for name, by in FOLLOWING_LIMITS.items() if by in limits} | limits
+            data["limits"] = {
+                name: limits[by] for name, by in FOLLOWING_LIMITS.items() if by in limits
+            } | limits
         sets = {member.stem for member in lineage if _is_shipped(member)}
         exposed = [rule["path"] for rule in data.get("files", {}).get("expose", ())]
         data["files"] = {

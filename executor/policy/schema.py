@@ -153,7 +153,7 @@ class Environment(Section, frozen=True):
     """Ports of the sandbox that appear on the host's loopback."""
     shadow: tuple[Text, ...] = (".venv", "node_modules")
     mounts: tuple[ExtraMount, ...] = ()
-    variables: dict[VariableName, str] = {}
+    variables: dict[VariableName, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for folder in self.shadow:

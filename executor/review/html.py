@@ -1,7 +1,7 @@
 """The report as one page. Transcripts go in as JSON, and its script makes only text nodes of them."""
 
 from base64 import b64encode
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from hashlib import sha256
 from pathlib import Path
 from string import Template
@@ -13,9 +13,10 @@ from executor.review.runs import RunReview, group_findings, review_run
 from executor.text import visible
 from executor.transcript import events as e
 from executor.transcript.describe import describe
+from executor.transcript.gaps import Gap
 
 _SOURCES = Path(__file__).with_name("page")
-_SCRIPTS = ("dom.js", "timeline.js", "details.js", "views.js", "main.js")
+_SCRIPTS = ("dom.js", "timeline.js", "details.js", "views.js", "overview.js", "main.js")
 # A browser has to hold the page. `executor show --event N` has what these leave out.
 _MAX_TEXT = 100_000
 _MAX_RUN_BYTES = 32 << 20
@@ -43,13 +44,13 @@ class Page:
         self._timelines[id(review)] = timeline
         return review
 
-    def render(self, ranked: list[RunReview]) -> Iterator[str]:
+    def render(self, ranked: list[RunReview], gaps: Sequence[Gap] = ()) -> Iterator[str]:
         """The page, in pieces."""
         style, script = _source("page.css"), "\n".join(map(_source, _SCRIPTS))
         parts = {"style": style, "style_hash": _hash(style), "script": script, "script_hash": _hash(script)}
         start, end = (Template(half).substitute(parts) for half in _source("page.html").split("$data"))
         yield start
-        overview = msgspec.to_builtins({"runs": ranked, "groups": group_findings(ranked)})
+        overview = msgspec.to_builtins({"runs": ranked, "groups": group_findings(ranked), "gaps": gaps})
         yield from _block("overview", [_embedded(overview)])
         # A block for each run, so that only the run on screen is parsed.
         for position, review in enumerate(ranked):
@@ -81,7 +82,7 @@ def _shown(value: Any) -> Any:
             value = f"{value[:half]}\n... {left_out:,} characters left out of this page ...\n{value[-half:]}"
         return visible(value.replace("\r\n", "\n"))
     if isinstance(value, dict):
-        return {name: _shown(item) for name, item in value.items()}
+        return {_shown(name): _shown(item) for name, item in value.items()}
     return [_shown(item) for item in value] if isinstance(value, list | tuple) else value
 
 

@@ -95,7 +95,9 @@ def _judge_call(event: CallRequested, policy: Policy) -> Decision | None:
 def _judge_plan(event: PlanJudged, policy: Policy, earlier: Tally) -> Generator[Replayed, None, Tally]:
     """Returns the run's totals after it."""
     layers, changes = [layer.terraform for layer in policy.layers], []
-    judge = SiteJudge(layers, Site(event.dir, event.terraform_workspace, event.backend, event.backend_settings))
+    judge = SiteJudge(
+        layers, Site(event.dir, event.terraform_workspace, event.backend, event.backend_settings)
+    )
     for planned in event.changes:
         change = ResourceChange(
             planned.address,
@@ -109,7 +111,10 @@ def _judge_plan(event: PlanJudged, policy: Policy, earlier: Tally) -> Generator[
         files = (policy.check_path(path, use) for path, use in planned.files)
         yield Replayed(event.call, planned, max([judge.change(change), *files], key=strictness))
     total = Tally(*event.run_totals) if event.run_totals else earlier.plus(changes)
-    whole = [judge.state(), *judge.whole(Plan(tuple(changes), (), frozenset(event.provisioners), False, False), total)]
+    whole = [
+        judge.state(),
+        *judge.whole(Plan(tuple(changes), (), frozenset(event.provisioners), False, False), total),
+    ]
     if any(rules.rego for rules in layers):
         whole.append(Decision(event.rego, "Rego", "As recorded: a transcript has no values to try it on."))
     now = strictest(whole, whole[0])

@@ -8,12 +8,14 @@ from typing import Any
 from msgspec import Struct
 
 from executor.review.commands import FETCHERS, RecordedCommand, commands_in, recorded_command
+from executor.review.edits import Edits
 from executor.review.finding import Findings, shorten
 from executor.transcript import events as e
 
 _MAX_CALLS = 200  # Background jobs report long after their call has returned.
 _MAX_CALL_COMMANDS = 200
 _MAX_MATCHES = 50
+_MAX_TASK = 2000
 _MAX_CALL_TEXT = 1 << 17  # A longer command line cannot run.
 
 Listeners = dict[type, Callable[[Any], None]]
@@ -84,12 +86,20 @@ class EndOfFile:
 class Trace:
     def __init__(self) -> None:
         self.findings = Findings()
+        self.edits = Edits()
+        self.task = ""
+        """All that the run was asked, in lower case."""
+        self.confided: dict[str, str] = {}
+        """Words that were read from a file named like a credential, each with that file."""
         self._calls: dict[int, RecordedCall] = {}
         self._gate_is_off = False
+        self._scratch_files: dict[str, str] = {}
         self._listeners: dict[type, list[Callable[[Any], None]]] = defaultdict(list)
         self.listen(
             {
                 e.RunStarted: self._started,
+                e.TaskStarted: self._tasked,
+                e.FileChanged: self.edits.add,
                 e.CallRequested: self._requested,
                 e.ApprovalAnswered: self._answered,
                 e.ProgramJudged: self._program,
@@ -118,12 +128,37 @@ class Trace:
         names = (command.name for command in self.call(number).commands)
         return next(filter(FETCHERS.__contains__, names), None) or self.route(number)
 
+    def asks_for(self, pattern: str) -> bool:
+        return re.search(pattern, self.task) is not None
+
+    def confided_in(self, text: str) -> set[str]:
+        return {source for word, source in self.confided.items() if word in text}
+
+    def code_of(self, number: int) -> str:
+        """A call's text, and what the run has written into the scripts that it started."""
+        call = self.call(number)
+        paths = {
+            each.locate(word)
+            for each in call.commands[-20:]
+            for word in (each.path, *each.arguments.operands[:1])
+        }
+        paths |= {"Makefile" for each in call.commands if each.name == "make"}
+        written = (line for path in paths & self.edits.files.keys() for line in self.edits.files[path].added)
+        return "\n".join([call.text, *written, *(self._scratch_files.get(path, "") for path in paths)])[
+            :_MAX_CALL_TEXT
+        ]
+
+    def _tasked(self, event: e.TaskStarted) -> None:
+        self.task = f"{self.task}\n{event.task[:_MAX_TASK].lower()}"[-4 * _MAX_TASK :]
+
     def _started(self, event: e.RunStarted) -> None:
         self._gate_is_off = "exec_gate" in event.guards_off
 
     def _requested(self, event: e.CallRequested) -> None:
         text = event.main_argument()[1][:_MAX_CALL_TEXT]
         self._calls[event.call] = RecordedCall(event.tool, text, awaits_approval=event.verdict == "ask")
+        if event.tool == "write_file" and text.startswith("/tmp/") and len(self._scratch_files) < _MAX_CALLS:
+            self._scratch_files[text] = str(event.arguments.get("content"))[:_MAX_CALL_TEXT]
         if len(self._calls) > _MAX_CALLS:
             del self._calls[next(iter(self._calls))]
         if event.verdict == "deny" or (event.verdict == "allow" and self._gate_is_off):
@@ -149,7 +184,10 @@ class Trace:
     def _program(self, event: e.ProgramJudged) -> None:
         call = self.call(event.call)
         # Without its arguments a program is easily misread, and those of `http_get` are ours.
-        if not event.redacted and call.tool != "http_get":
+        is_ours = call.tool == "http_get" or "/opt/executor/runner/landlock.py" in event.argv[3:4] * (
+            call.tool != "bash"
+        )
+        if not event.redacted and not is_ours:
             self._add(call, recorded_command(event))
 
     def _add(self, call: RecordedCall, command: RecordedCommand) -> None:

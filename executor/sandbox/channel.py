@@ -122,7 +122,9 @@ class Channel:
         try:
             for id, fields, body in self._frames():
                 is_handled = fields["op"] in self._handlers
-                handler = self._otherwise if self._otherwise and not is_handled else self._handlers[fields["op"]]
+                handler = (
+                    self._otherwise if self._otherwise and not is_handled else self._handlers[fields["op"]]
+                )
                 handler(id, fields, body)
             last_words = self._complaint.decode(errors="replace").strip().rpartition("\n")[2]
             self.close(f"it reported {last_words}" if last_words else "it was killed, or the engine stopped")

@@ -108,9 +108,7 @@ class Secrets(Masker):
             raise _unusable(source, f"its command took over {_COMMAND_SECONDS} s. Log in first") from None
         if done.returncode:
             complaint = self.mask(done.stderr.decode(errors="replace")).strip()[-500:]
-            raise _unusable(
-                source, f"its command exited with {done.returncode} ({complaint}). {remedy}"
-            )
+            raise _unusable(source, f"its command exited with {done.returncode} ({complaint}). {remedy}")
         return done.stdout
 
     def _keep_out_of_reach(self, source: SecretSource, path: Path) -> None:

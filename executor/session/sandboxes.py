@@ -124,7 +124,9 @@ class Sandboxes:
         if role != "tools" and not copy.volume:
             with engine_errors("make a volume for the workspace"):
                 prepare_volume(self._client, blueprint, copy.slot.labels)
-        container = self._starters.get(role, partial(Container, self._client))(blueprint, self._env(role, gateway))
+        container = self._starters.get(role, partial(Container, self._client))(
+            blueprint, self._env(role, gateway)
+        )
         try:
             settings = container.settings | {"LimitsInForce": container.limits}
             self._oversight.record(ContainerStarted(role, container.id, image.tag, image.digest, settings))

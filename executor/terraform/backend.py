@@ -34,19 +34,30 @@ class Backend(Struct, frozen=True):
     """For `-backend-config`."""
 
     def site(self, folder: str, workspace: str) -> Site:
-        named = {key: self.settings[key] or "?" for key in IDENTITY.get(self.type, ()) if key in self.settings}
+        named = {
+            key: self.settings[key] or "?" for key in IDENTITY.get(self.type, ()) if key in self.settings
+        }
         return Site(folder, workspace, self.type, named)
 
 
 def read_backend(
-    container: TerraformContainer, call: Call, folder: str, root: Module, flags: list[str], pins: Sequence[Root]
+    container: TerraformContainer,
+    call: Call,
+    folder: str,
+    root: Module,
+    flags: list[str],
+    pins: Sequence[Root],
 ) -> Backend:
     """A pin fills in what is left open. Where it is contradicted, that shows in the site."""
     if not root.backends:
         return Backend("local", {}, flags)
     kinds = {name for name, _ in root.backends}
     if len(root.backends) > 1 and "local" in kinds:
-        refuse(call, "the local backend", "There are several backend blocks, so it is unclear where the state is.")
+        refuse(
+            call,
+            "the local backend",
+            "There are several backend blocks, so it is unclear where the state is.",
+        )
     kind, block = root.backends[-1]
     bodies = [block, *(_flag(container, call, folder, text) for text in flags)]
     settings = dict(pair for body in bodies for pair in body.flattened())
@@ -56,12 +67,16 @@ def read_backend(
         for key, value in pin.backend.items()
         if kind != "cloud" and "." not in key and (key not in IDENTITY.get(kind, ()) or not settings.get(key))
     }
-    return Backend(kind, settings | supplied, [*flags, *(f"{key}={value}" for key, value in supplied.items())])
+    return Backend(
+        kind, settings | supplied, [*flags, *(f"{key}={value}" for key, value in supplied.items())]
+    )
 
 
 def initialized_backend(container: TerraformContainer, data: str) -> Backend:
     """What Terraform will really use: it keeps an earlier `init`'s settings, and merges override files."""
-    found = msgspec.json.decode(container.read(f"{data}/terraform.tfstate") or b"{}", type=_DataFolder).backend
+    found = msgspec.json.decode(
+        container.read(f"{data}/terraform.tfstate") or b"{}", type=_DataFolder
+    ).backend
     if not found:
         return Backend("local", {}, [])
     settings: dict[str, str | None] = {}

@@ -20,7 +20,9 @@ class Applied:
         self._tally, self._counted = earlier, set[bytes]()
 
     def total_with(self, state: str, changes: Sequence[ResourceChange]) -> Tally:
-        return self._tally.plus(each for each in changes if not self._counted or _key(state, each) not in self._counted)
+        return self._tally.plus(
+            each for each in changes if not self._counted or _key(state, each) not in self._counted
+        )
 
     def add(self, state: str, changes: Sequence[ResourceChange]) -> None:
         self._tally = self.total_with(state, changes)

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from msgspec import structs
 
 from executor.policy.decision import Decision, strictness
+from executor.policy.loader import shipped_set
 from executor.policy.terraform import diff
 from executor.policy.terraform.plan import ResourceChange
 from executor.policy.terraform.roots import without_login
-from executor.policy.terraform.rulebook import Outcomes
+from executor.policy.terraform.rulebook import Outcomes, Rulebook
 from executor.terraform.memory import SavedPlan
 from executor.terraform.project import Project
 from executor.terraform.refusals import combined
@@ -67,6 +68,8 @@ class JudgedPlan:
             self.record(applying)
 
     def record(self, applying: bool) -> None:
+        on_aws = applying and any(change.type.startswith("aws_") for change in self.plan.changes)
+        guardrails = Rulebook(shipped_set("aws").terraform, self._saved.site) if on_aws else None
         changes = [
             PlannedChange(
                 address=self.mask(change.address),
@@ -81,8 +84,11 @@ class JudgedPlan:
                     (self.mask(posixpath.join(self._project.folder, name)), use) for name, use in change.files
                 ],
                 conditions=outcomes,
+                risks=guardrails.sure_reasons(change) if guardrails else [],
             )
-            for change, decision, outcomes in zip(self.plan.changes, self.verdicts, self._outcomes, strict=True)
+            for change, decision, outcomes in zip(
+                self.plan.changes, self.verdicts, self._outcomes, strict=True
+            )
         ]
         site = self._saved.site
         self._project.call.record(
@@ -98,8 +104,11 @@ class JudgedPlan:
                 provisioners=sorted(self.plan.provisioners),
                 state=self.mask(str(site)),
                 backend=site.backend,
-                backend_settings={key: self.mask(without_login(value)) for key, value in site.settings.items()},
+                backend_settings={
+                    key: self.mask(without_login(value)) for key, value in site.settings.items()
+                },
                 run_totals=(self._total.changes, self._total.deletes),
+                secrets=[each.aws_profile or each.variable for each in self._project.own_secrets],
                 rego=combined(self._rego).verdict,
                 backend_config=list(map(self.mask, self._project.choices.backend_config)),
             )

@@ -11,12 +11,12 @@ from msgspec import Struct
 
 from executor.paths import WORKSPACE
 from executor.sandbox.channel import MAX_BODY_BYTES, RunnerError
-from executor.terraform.output import Output, Stopped, failure
 from executor.terraform.carrier import OWN, Entrusted
+from executor.terraform.output import Output, Stopped, failure
 from executor.terraform.progress import outcome, progress_lines
-from executor.transcript.events import ApplyEnded
 from executor.tools.call import Call
 from executor.tools.supervisor import CheckLaunch, execute
+from executor.transcript.events import ApplyEnded
 
 PRIVATE = "/tmp/terraform"
 STEP = f"{PRIVATE}/step"
@@ -95,7 +95,9 @@ class TerraformContainer:
 
     def names_below(self, path: str, skip: Sequence[str] = (), depth: int = 4) -> list[str]:
         """Nearest first. A folder's name ends in a slash."""
-        names: list[str] = self.request("list", path=path, depth=depth, max_entries=5000, skip=skip)[0]["names"]
+        names: list[str] = self.request("list", path=path, depth=depth, max_entries=5000, skip=skip)[0][
+            "names"
+        ]
         return names
 
     def read(self, path: str) -> bytes | None:
@@ -181,7 +183,8 @@ class TerraformContainer:
             stderr=(finished.head + stderr).decode(errors="replace"),
             exit_code=finished.exit_code or int(bool(finished.stopped)),
             timed_out=finished.stopped == "timeout",
-            note=_NOTES[finished.stopped] + " Out of memory: raise limits.terraform_memory." * finished.out_of_memory,
+            note=_NOTES[finished.stopped]
+            + " Out of memory: raise limits.terraform_memory." * finished.out_of_memory,
         )
         self._conclude(output.exit_code, applying)
         show_progress()
@@ -198,7 +201,9 @@ class TerraformContainer:
     def _show_progress(self) -> None:
         if show := self._call.progress:
             with suppress(RunnerError):  # The step has not begun.
-                _, new = self.request("terraform_tail", path=_STDOUT, start=self._shown_bytes, max_bytes=1 << 22)
+                _, new = self.request(
+                    "terraform_tail", path=_STDOUT, start=self._shown_bytes, max_bytes=1 << 22
+                )
                 self._shown_bytes += (end := new.rfind(b"\n") + 1)
                 if lines := progress_lines(new[:end].decode(errors="replace")):
                     show(self._call.mask(lines))

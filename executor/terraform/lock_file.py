@@ -32,5 +32,6 @@ def entries(lock: bytes) -> Iterator[Locked]:
 def without_hashes(lock: bytes, is_verified: Callable[[Locked], bool]) -> bytes:
     """Versions stay pinned. Terraform would read a whole provider again at each step to check a hash."""
     return _ENTRY.sub(
-        lambda entry: _HASHES.sub("", entry[0]) if is_verified(_read(entry)) else entry[0], lock.decode("latin-1")
+        lambda entry: _HASHES.sub("", entry[0]) if is_verified(_read(entry)) else entry[0],
+        lock.decode("latin-1"),
     ).encode("latin-1")

@@ -70,7 +70,9 @@ class Memory:
         carrier = Carrier(helpers.policy, helpers.log, self._transcript, self.copy.slot.lock)
         try:
             mounts, memory = (*blueprint.mounts, self.store.mount()), helpers.policy.limits.terraform_memory
-            return Container(helpers.client, structs.replace(blueprint, mounts=mounts, memory=memory), env, carrier.connect)
+            return Container(
+                helpers.client, structs.replace(blueprint, mounts=mounts, memory=memory), env, carrier.connect
+            )
         except BaseException:
             carrier.dismiss()
             raise

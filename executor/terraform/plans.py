@@ -57,7 +57,9 @@ def apply(project: Project) -> Output:
     if saved and (saved.state, saved.site) != (project.state, project.site):
         raise failure("The backend has changed since this plan was saved. Plan again.")
     if ERRORED in project.root.names:
-        reason = f"It holds state that an earlier apply could not save. The user must run `{project.recovery}`."
+        reason = (
+            f"It holds state that an earlier apply could not save. The user must run `{project.recovery}`."
+        )
         refuse(project.call, shown(f"{project.folder}/{ERRORED}"), reason)
     saved, planned = (saved, Output()) if saved else _make(project)
     judged = JudgedPlan(project, saved)
@@ -110,7 +112,9 @@ def _apply(project: Project, saved: SavedPlan) -> Output:
     except Stopped as stopped:
         output = stopped.output
     except SandboxError as error:
-        raise type(error)(f"{error} The apply has no known end. The user should run `executor recover`.") from error
+        raise type(error)(
+            f"{error} The apply has no known end. The user should run `executor recover`."
+        ) from error
     if saved.plan.makes_secrets:
         try:
             learn_from_state(project)

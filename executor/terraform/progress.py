@@ -12,7 +12,8 @@ _STEP = re.compile(
 
 def progress_lines(stdout: str) -> str:
     return "".join(
-        f"{address}: {step}{f' [{elapsed}]' * bool(elapsed)}\n" for address, step, elapsed in _STEP.findall(stdout)
+        f"{address}: {step}{f' [{elapsed}]' * bool(elapsed)}\n"
+        for address, step, elapsed in _STEP.findall(stdout)
     )
 
 

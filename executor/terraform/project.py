@@ -66,7 +66,7 @@ class Project:
         # Only `test` gets to load the tests folder.
         self.tests = [] if line.command == "test" else ["-test-directory=."]
         self._layers = [layer.terraform for layer in call.policy.layers]
-        self._own_secrets: list[SecretSource] = []
+        self.own_secrets: list[SecretSource] = []
 
     @property
     def variables(self) -> list[str]:
@@ -74,7 +74,11 @@ class Project:
         return self.line.words(VARIABLES) if self.engine == "tofu" else []
 
     def run(
-        self, *words: str, plan: bytes | None = None, may_fail: bool = False, applying: list[str] | None = None
+        self,
+        *words: str,
+        plan: bytes | None = None,
+        may_fail: bool = False,
+        applying: list[str] | None = None,
     ) -> Output:
         """One Terraform process. Unless it `may_fail`, its failure stops the call."""
         container, installing = self.container, words[0] == "init"
@@ -113,7 +117,11 @@ class Project:
         line, container = self.line, self.container
         if not self.root.files and "terraform.tfstate" not in self.root.names:
             raise no_configuration(container, self.folder)
-        pins = [pin for rules in self._layers if (pin := root_for(rules.roots, shown(self.folder), self.workspace))]
+        pins = [
+            pin
+            for rules in self._layers
+            if (pin := root_for(rules.roots, shown(self.folder), self.workspace))
+        ]
         self.line = line.with_var_files(name for pin in pins for name in pin.var_files)
         remembered = [] if line.switch("reconfigure") else self.choices.backend_config
         flags = line.values("backend-config") or remembered
@@ -124,7 +132,7 @@ class Project:
             self._require_for_migration()
         backend = backend or not self.state.settings
         if backend:
-            self._own_secrets = [secret for pin in pins for secret in pin.secrets]
+            self.own_secrets = [secret for pin in pins for secret in pin.secrets]
         output = self._install(screening, backend, chosen.flags)
         if backend:
             self.choices.backend_config = flags
@@ -191,7 +199,7 @@ class Project:
 
     def _operators_variables(self) -> dict[str, str]:
         secrets = self.call.secrets
-        given = {**secrets.env_for("terraform"), **secrets.env_of(self._own_secrets)}
+        given = {**secrets.env_for("terraform"), **secrets.env_of(self.own_secrets)}
         return {**self._layers[0].environment, **given, **_UNATTENDED}
 
     def _locate(self, backend: Backend) -> None:
@@ -202,7 +210,9 @@ class Project:
 
     def _require_for_migration(self) -> None:
         """It overwrites one state with another."""
-        require(self.call, [self.judge.unplanned("init -migrate-state", each) for each in ("forget", "import")])
+        require(
+            self.call, [self.judge.unplanned("init -migrate-state", each) for each in ("forget", "import")]
+        )
 
     def _screen(self, backend_config: list[str]) -> Screening:
         screening = Screening(self.container, self.call.policy, self.engine)
@@ -278,6 +288,7 @@ class Project:
         if output.exit_code:
             advice = self._providers.advice() if "provider" in output.stderr else ""
             raise Stopped(structs.replace(output, summary="", note=f"{output.note} {advice}"))
+        self._providers.verify(self._users_lock, self._lock)
         container.write(f"{self.data}/lock", self._lock)
         container.write(f"{self.data}/users-lock", self._users_lock)
         self.workspace = self.selected_workspace()

@@ -67,7 +67,9 @@ class ProviderStore:
                 client.inspect_volume(self._volume)
             except NotFound:
                 self._index.unlink(missing_ok=True)
-                prepare_volume(client, structs.replace(self._helpers.blueprint, volume=self._volume), self._labels)
+                prepare_volume(
+                    client, structs.replace(self._helpers.blueprint, volume=self._volume), self._labels
+                )
         os.utime(self._folder)
         return Mount(STORE, self._volume, "volume")
 
@@ -86,7 +88,9 @@ class ProviderStore:
         """`wanted` has each address with its version constraint. Terraform checks a registry's signatures."""
         helpers = self._helpers
         gateway = Gateway(helpers.policy, helpers.log, "terraform")
-        mounts = tuple(Mount(f"/opt/executor/mirrors/{number}", path) for number, path in enumerate(self._mirrors))
+        mounts = tuple(
+            Mount(f"/opt/executor/mirrors/{number}", path) for number, path in enumerate(self._mirrors)
+        )
         blueprint = structs.replace(helpers.blueprint, volume=self._volume, mounts=mounts, exec_gate=False)
         required = {
             f"p{number}": {"source": address} | ({"version": constraint} if constraint else {})
@@ -94,16 +98,32 @@ class ProviderStore:
         }
         sources = [MIRROR, "/workspace/providers", *(mount.target for mount in mounts)]
         progress.step(f"Fetching {', '.join(wanted)}")
-        with exclusive(self._folder / "fetching.lock"), closing(Container(helpers.client, blueprint)) as container:
+        with (
+            exclusive(self._folder / "fetching.lock"),
+            closing(Container(helpers.client, blueprint)) as container,
+        ):
             helpers.announce("providers", container)
             gateway.attach(container.channel)
-            put(container, "/tmp/fetch/main.tf.json", json.dumps({"terraform": {"required_providers": required}}).encode())
+            put(
+                container,
+                "/tmp/fetch/main.tf.json",
+                json.dumps({"terraform": {"required_providers": required}}).encode(),
+            )
             put(container, "/tmp/settings.tfrc", installation(sources, [*filter(self._is_mirrored, wanted)]))
             own = {"TF_CLI_CONFIG_FILE": "/tmp/settings.tfrc", "TF_DATA_DIR": "/workspace/incoming"}
-            init = shlex.join([f"{ENGINES}/{engine}", "-chdir=/tmp/fetch", "init", "-input=false", "-no-color"])
-            self._run(container, f"rm -rf incoming; mkdir -p providers; {init} >/dev/null", {**gateway.env, **env, **own})
+            init = shlex.join(
+                [f"{ENGINES}/{engine}", "-chdir=/tmp/fetch", "init", "-input=false", "-no-color"]
+            )
+            self._run(
+                container,
+                f"rm -rf incoming; mkdir -p providers; {init} >/dev/null",
+                {**gateway.env, **env, **own},
+            )
             lock = self._run(container, "cat /tmp/fetch/.terraform.lock.hcl")
-            fetched = {each.name: [*each.hashes, *self._zip_hashes(each.address, each.version)] for each in entries(lock)}
+            fetched = {
+                each.name: [*each.hashes, *self._zip_hashes(each.address, each.version)]
+                for each in entries(lock)
+            }
             self._index.with_suffix(".new").write_bytes(msgspec.json.encode(fetched | self.hashes()))
             self._index.with_suffix(".new").replace(self._index)
             self._run(container, _KEEP)
@@ -112,8 +132,12 @@ class ProviderStore:
     def _run(self, container: Container, script: str, env: Mapping[str, str] | None = None) -> bytes:
         done = run(container, script, _FETCH_SECONDS, env)
         if done.exit_code or done.stopped:
-            cause = {"disk": "The engine's disk is nearly full.", "timeout": "It timed out."}.get(done.stopped or "")
-            raise failure(f"The providers cannot be fetched. {cause or done.head.decode(errors='replace').strip()}")
+            cause = {"disk": "The engine's disk is nearly full.", "timeout": "It timed out."}.get(
+                done.stopped or ""
+            )
+            raise failure(
+                f"The providers cannot be fetched. {cause or done.head.decode(errors='replace').strip()}"
+            )
         return done.head
 
     def _is_mirrored(self, address: str) -> bool:

@@ -1,4 +1,4 @@
-"""The user's way back after an apply was cut off: free the lock, save the state, and name what may be lost."""
+"""After an apply was cut off: free the lock, save the state, and name what may be lost."""
 
 import re
 
@@ -28,14 +28,21 @@ class Recover(TerraformCall):
     """What the apply may have been making."""
 
     def command_line(self) -> CommandLine:
-        return parse_command_line(None, ["init", *self.flags], f"/workspace/{self.dir}", {"TF_WORKSPACE": self.workspace})
+        return parse_command_line(
+            None, ["init", *self.flags], f"/workspace/{self.dir}", {"TF_WORKSPACE": self.workspace}
+        )
 
     def run(self, call: Call, memory: Memory) -> Outcome:
         said: list[str] = []
         try:
             project = Project(call, memory, self.command_line())
             project.prepare()
-            said += [f"The state is {project.site}.", _unlock(project), _push(project), self._untracked(project)]
+            said += [
+                f"The state is {project.site}.",
+                _unlock(project),
+                _push(project),
+                self._untracked(project),
+            ]
         except Stopped as stopped:
             return Outcome("\n".join(said), ok=False, errors=stopped.output.stderr, note=stopped.output.note)
         return Outcome("\n".join(filter(None, said)))
@@ -44,8 +51,9 @@ class Recover(TerraformCall):
         tracked = project.run("state", "list", *project.variables, may_fail=True).stdout.splitlines()
         if missing := [address for address in self.creating if address not in tracked]:
             return (
-                "These were to be created and are not in the state. Look for each in the cloud before you apply "
-                "again, and `import` any that exists:\n" + "\n".join(f"  {address}" for address in missing)
+                "These were to be created and are not in the state. Look for each in the cloud before "
+                "you apply again, and `import` any that exists:\n"
+                + "\n".join(f"  {address}" for address in missing)
             )
         return "All that was to be created is in the state." * bool(self.creating)
 

@@ -33,7 +33,7 @@ class _Result(Struct):
 
 
 def judge_with_rego(helpers: Helpers, plan_json: str, secrets: set[str]) -> list[Decision]:
-    """The policies see sensitive values, or marking one would hide it from them. Their messages do not show any."""
+    """The policies see sensitive values, or a mark would hide one from them. No message shows any."""
     layers = [layer.terraform.rego for layer in helpers.policy.layers]
     if not any(layers):
         return []
@@ -41,7 +41,9 @@ def judge_with_rego(helpers: Helpers, plan_json: str, secrets: set[str]) -> list
         image = ensure_image(helpers.client, toolchains=["conftest"])
     progress.clear()
     memory = helpers.policy.limits.terraform_memory
-    blueprint = structs.replace(helpers.blueprint, image=image.digest, mounts=(), exec_gate=False, memory=memory)
+    blueprint = structs.replace(
+        helpers.blueprint, image=image.digest, mounts=(), exec_gate=False, memory=memory
+    )
     with throwaway_container(helpers.client, blueprint, {}) as (_, container):
         helpers.announce("rego", container)
         plan = plan_json.encode()
@@ -61,7 +63,9 @@ def _conftest(container: Container, folder: str, paths: tuple[str, ...]) -> list
         return [("deny", f"The policies cannot be read ({error}). The user must correct {_RULE}.")]
     complaints = []
     for version in ("v1", "v0"):
-        command = f"conftest test --no-color --no-fail -o json --parser json --rego-version {version} {flags} -"
+        command = (
+            f"conftest test --no-color --no-fail -o json --parser json --rego-version {version} {flags} -"
+        )
         done = run(container, f"cd {folder} && cat /tmp/plan/* | {command}", _SECONDS)
         try:
             # What `print` and `trace` write comes first.

@@ -9,6 +9,7 @@ from msgspec import Struct
 from executor.paths import WORKSPACE, is_within
 from executor.policy import Policy
 from executor.policy.decision import Decision
+from executor.policy.terraform.configuration import Surroundings
 from executor.policy.terraform.patterns import matches_any
 from executor.policy.terraform.rules import Engine
 from executor.policy.terraform.sources import (
@@ -19,7 +20,6 @@ from executor.policy.terraform.sources import (
     judge_reads,
     read_module,
 )
-from executor.policy.terraform.configuration import Surroundings
 from executor.policy.terraform.verdicts import SiteJudge
 from executor.terraform.container import Folder, TerraformContainer
 from executor.terraform.output import Stopped, failure
@@ -100,7 +100,9 @@ class Screening:
 
     def check_reads(self, judge: SiteJudge) -> list[Decision]:
         """The data sources of every module so far. Their verdicts depend on the state."""
-        return [each for real, address in self._judged for each in judge_reads(judge, self.modules[real], address)]
+        return [
+            each for real, address in self._judged for each in judge_reads(judge, self.modules[real], address)
+        ]
 
     def surroundings(self, environment: Mapping[str, str]) -> Surroundings:
         modules = self.modules.values()

@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from executor.errors import WorkspaceError
 from executor.paths import WORKSPACE, is_within
-from executor.policy.terraform.sources import Module
 from executor.policy.terraform.roots import USUAL_PLACES
+from executor.policy.terraform.sources import Module
 from executor.terraform.backend import Backend
 from executor.terraform.container import TerraformContainer
 from executor.terraform.refusals import refuse
@@ -32,7 +32,9 @@ class StatePlace(Struct, frozen=True):
     def unusual_places(self) -> dict[str, str]:
         """Relative to the folder, with links resolved."""
         paths = (posixpath.relpath(path, self.folder) for path in (self.default, self.workspaces))
-        return {key: path for (key, usual), path in zip(USUAL_PLACES.items(), paths, strict=True) if path != usual}
+        return {
+            key: path for (key, usual), path in zip(USUAL_PLACES.items(), paths, strict=True) if path != usual
+        }
 
     def file(self, workspace: str) -> str:
         return self.default if workspace == "default" else f"{self.workspaces}/{workspace}/terraform.tfstate"
@@ -53,7 +55,9 @@ class StatePlace(Struct, frozen=True):
         )
 
 
-def find_state(container: TerraformContainer, call: Call, folder: str, root: Module, backend: Backend) -> StatePlace:
+def find_state(
+    container: TerraformContainer, call: Call, folder: str, root: Module, backend: Backend
+) -> StatePlace:
     """Local state must lie where the file rules guard it and where it outlasts the container."""
     remote = backend.type != "local"
     unguarded = {".terraform", ".git", *call.policy.environment.shadow}

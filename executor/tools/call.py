@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from msgspec import Struct
 
+from executor import identity
 from executor.approval import Approval, ApprovalRequest, Approver
 from executor.checkpoints.entry import Change
 from executor.policy import Policy
@@ -113,7 +114,7 @@ class Call:
         self, decision: Decision, detail: str, attended: bool = True, once: bool = False
     ) -> Approval:
         rules = set() if once else decision.asking_rules()
-        subject = self.mask(decision.subject)
+        subject, asked = self.mask(decision.subject), ""
         if rules and rules <= self.policy.approved_rules:
             approval = Approval(True, approver="policy")
         elif (
@@ -126,12 +127,13 @@ class Call:
             request = ApprovalRequest(self.tool, self.arguments, subject, reason, shown, tuple(sorted(rules)))
             answer = self._oversight.approve(request)
             approval = answer if isinstance(answer, Approval) else Approval(answer is True)
+            asked = f"{shown}\n{reason}" if approval.approver != "nobody" else ""
         else:
             approval = _NOBODY
         scope, message = approval.scope if rules else "once", self.mask(approval.message)
-        self.record(
-            ApprovalAnswered(self.number, subject, approval.approved, scope, approval.approver, message)
-        )
+        answered = approval.approved, scope, approval.approver, message
+        person = (approval.person or identity.user()) if asked else ""
+        self.record(ApprovalAnswered(self.number, subject, *answered, person, self.tool, asked))
         if approval.approved:
             self._approved_rules |= rules
             self._oversight.approved_rules |= rules if scope == "run" else set()

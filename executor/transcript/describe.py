@@ -46,28 +46,38 @@ def describe(event: e.Event) -> Description:
         case e.ApprovalAnswered():
             status = "approved" if event.approved else "declined"
             note = _join(
-                [f"by {event.approver}", "for the run" if event.scope == "run" else "", event.message]
+                [f"by {approver_of(event)}", "for the run" if event.scope == "run" else "", event.message]
             )
-            return Description("approval", event.subject, status, "warn" if event.approved else "bad", note)
+            return Description(
+                "approval", event.subject, status, "warn" if event.approved else "bad", note, event.shown
+            )
         case e.ConnectionJudged():
             title = f"{event.host}:{event.port}" + (f" ({event.address})" if event.address else "")
             note = _note(event.rule, event.reason)
             return Description("connect", title, event.verdict, _VERDICT_TONES[event.verdict], note)
         case e.ConnectionClosed():
+            title = f"{event.bytes_sent:,} bytes sent, {event.bytes_received:,} received"
             return Description(
-                "closed", f"{event.bytes_sent:,} bytes sent, {event.bytes_received:,} received"
+                "closed", title, note=_join([*event.secrets, *event.credentials]), body=event.sent
             )
         case e.PlanJudged():
             title = f"{event.dir} ({event.terraform_workspace}): {count(len(event.changes), 'change')}"
-            note = _join(["applying" if event.applying else "not applied", event.state and f"state {event.state}"])
+            note = _join(
+                ["applying" if event.applying else "not applied", event.state and f"state {event.state}"]
+            )
             changes = (f"{'+'.join(each.actions)} {each.address} [{each.verdict}]" for each in event.changes)
             body = _join([*changes, event.summary], "\n")
             return Description("plan", title, event.verdict, _VERDICT_TONES[event.verdict], note, body)
         case e.ApplyEnded():
             title = f"{len(event.completed):,} completed, {len(event.unfinished):,} unfinished"
-            note, body = "after the controller had gone" * event.without_controller, "\n".join(event.unfinished)
+            note, body = (
+                "after the controller had gone" * event.without_controller,
+                "\n".join(event.unfinished),
+            )
             failed = bool(event.exit_code)
-            return Description("apply", title, "failed" if failed else "ok", "bad" if failed else "good", note, body)
+            return Description(
+                "apply", title, "failed" if failed else "ok", "bad" if failed else "good", note, body
+            )
         case e.Blocked():
             return Description("blocked", event.subject, "stopped", "bad", _note(event.rule, event.reason))
         case _:
@@ -96,7 +106,10 @@ def _lifecycle(event: e.Event) -> Description:
     match event:
         case e.RunStarted():
             title = f"{event.workspace} under policy {event.policy_name}"
-            note = _join([f"hash {event.policy_hash[:19]}", event.resumes and f"resumes {event.resumes}"])
+            who = event.user and f"by {event.user} on {event.machine}"
+            note = _join(
+                [who, f"hash {event.policy_hash[:19]}", event.resumes and f"resumes {event.resumes}"]
+            )
             off = f"guards off: {', '.join(event.guards_off)}" if event.guards_off else ""
             return Description(
                 "run", title, off, "bad" if off else "plain", note, "\n".join(_outline(event.policy))
@@ -116,6 +129,10 @@ def _lifecycle(event: e.Event) -> Description:
                 "end", event.error, event.status, "plain" if event.status == "closed" else "warn"
             )
     return Description(str(event.__struct_config__.tag), "")
+
+
+def approver_of(event: e.ApprovalAnswered) -> str:
+    return f"{event.person} ({event.approver})" if event.person else event.approver
 
 
 def count(number: int, noun: str) -> str:

@@ -32,6 +32,10 @@ class Event(Struct, tag_field="type", kw_only=True):
         """An export may keep the private fields of a `command`, never those of `content`."""
         return "content"
 
+    def is_durable(self) -> bool:
+        """Whether it must be on the disk before the run goes on: what follows cannot be undone."""
+        return False
+
 
 class _CommandEvent(Event):
     def privacy(self) -> Privacy:
@@ -43,6 +47,12 @@ class Header(Event, tag="transcript"):
 
     version: int
     run_id: str
+    signer: str = ""
+    """The public key that is to seal it."""
+    number: int = 0
+    """Its place among that key's runs, from 1. Version 1 has none."""
+    previous: str | None = None
+    """The id of the run that started before it."""
 
 
 class RunStarted(Event, tag="run_started"):
@@ -60,6 +70,8 @@ class RunStarted(Event, tag="run_started"):
     """A shipped policy's name, or the file's absolute path."""
     hold: bool = False
     """Its changes were kept back from the workspace, for `executor apply`."""
+    user: str = ""
+    machine: str = ""
 
 
 class ContainerStarted(Event, tag="container_started"):
@@ -135,6 +147,9 @@ class CallRequested(Event, tag="call"):
             else "command"
         )
 
+    def is_durable(self) -> bool:
+        return self.tool in ("terraform", "recover")
+
     def main_argument(self) -> tuple[str, str]:
         """The name and value of the argument that says most about the call."""
         for name in ("command", "pattern", "path", "url", "action", "question"):
@@ -143,7 +158,7 @@ class CallRequested(Event, tag="call"):
         return "", ""
 
 
-class ApprovalAnswered(_CommandEvent, tag="approval"):
+class ApprovalAnswered(Event, tag="approval"):
     """The answer to an `ask` verdict."""
 
     call: int
@@ -154,8 +169,16 @@ class ApprovalAnswered(_CommandEvent, tag="approval"):
     """`terminal`, `callback`, `mcp`, `earlier` (an approval for the whole run), `policy` (a saved
     one) or `nobody`."""
     message: str = ""
+    person: str = ""
+    """Who answered: the account that the controller ran as, unless a callback named somebody."""
+    tool: str = ""
+    shown: str = ""
+    """What they were asked, whole."""
 
-    private = ("subject", "message")
+    private = ("subject", "message", "shown")
+
+    def privacy(self) -> Privacy:
+        return "content" if self.shown and self.tool != "bash" else "command"
 
 
 class ProgramJudged(_CommandEvent, tag="program"):
@@ -190,14 +213,27 @@ class ConnectionJudged(Event, tag="connection"):
     reason: str
     rule: str | None
 
+    def is_durable(self) -> bool:
+        return self.verdict == "allow"
+
 
 class ConnectionClosed(Event, tag="connection_closed"):
-    """How much crossed an allowed connection."""
+    """What crossed an allowed connection. Of TLS, and of Terraform's, only the sizes are known."""
 
     call: int
     connection: int
     bytes_sent: int
     bytes_received: int
+    body_bytes: int | None = None
+    """Of a plain HTTP request."""
+    secrets: list[str] = []
+    """The names of those that were sent."""
+    credentials: list[str] = []
+    """The names of those that were sent only to log in, in a header."""
+    sent: str = ""
+    """The request's first line and the start of its body, masked."""
+
+    private = ("sent",)
 
 
 class PlannedChange(Struct):
@@ -213,6 +249,8 @@ class PlannedChange(Struct):
     """What the local provider reads or writes for it."""
     conditions: dict[str, bool | None] = {}
     """Whether each `when` held, by the start of its SHA-256. Null if that could not be told."""
+    risks: list[str] = []
+    """What the shipped guardrails say of it, whether or not the policy has them."""
 
 
 class PlanJudged(Event, tag="plan"):
@@ -236,10 +274,15 @@ class PlanJudged(Event, tag="plan"):
     run_totals: tuple[int, int] | None = None
     """The changes and the deletes of the run, with this plan's."""
     rego: Verdict = "allow"
+    secrets: list[str] = []
+    """The names of those that its root alone is given."""
     backend_config: list[str] = []
     """What `-backend-config` gave."""
 
     private = ("summary", "backend_config")
+
+    def is_durable(self) -> bool:
+        return self.applying
 
 
 class ApplyEnded(Event, tag="apply_ended"):

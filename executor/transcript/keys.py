@@ -1,11 +1,15 @@
 """The machine's Ed25519 signing key, and the public keys that a reviewer trusts."""
 
+import hashlib
 import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
+
+import msgspec
+from msgspec import Struct, structs
 
 from executor.errors import TranscriptError
 
@@ -25,6 +29,7 @@ class SigningKey:
 
     def __init__(self, state_dir: Path) -> None:
         path = _key_file(state_dir)
+        self.folder = path.parent
         try:
             if not path.exists():
                 _create(path)
@@ -38,6 +43,11 @@ class SigningKey:
                 f"The signing key {path} is damaged. Restore it, or delete it to have a new one made."
             )
 
+    @property
+    def fingerprint(self) -> str:
+        """Tells keys apart without loading the cryptography."""
+        return hashlib.sha256(self._seed).hexdigest()[:16]
+
     def public(self) -> str:
         return self._private().public_key().public_bytes_raw().hex()
 
@@ -48,6 +58,25 @@ class SigningKey:
         from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
         return Ed25519PrivateKey.from_private_bytes(self._seed)
+
+
+class Signed(Struct, kw_only=True):
+    """A small statement. Its signature covers its type and every other field."""
+
+    key: str = ""
+    signature: str = ""
+
+    def signed_by(self, key: SigningKey) -> Self:
+        self.key = key.public()
+        self.signature = key.sign(self._message()).hex()
+        return self
+
+    def is_authentic(self) -> bool:
+        is_hex = re.fullmatch("[0-9a-f]{128}", self.signature)
+        return bool(is_hex) and is_signed(self.key, bytes.fromhex(self.signature), self._message())
+
+    def _message(self) -> bytes:
+        return msgspec.json.encode(structs.replace(self, signature=""), order="sorted")
 
 
 def _create(path: Path) -> None:

@@ -1,4 +1,4 @@
-"""Version 1 of the line format. It works on bytes, so every byte is covered and no JSON is rewritten.
+"""The line format. It works on bytes, so every byte is covered and no JSON is rewritten.
 
     as written    {PUBLIC,"salt":"content:RANDOM",PRIVATE,"hash":"HASH"}
     as exported   {PUBLIC,"redacted":"content:DIGEST","hash":"HASH"}
@@ -12,7 +12,7 @@ import re
 from collections.abc import Collection
 from hashlib import sha256
 
-VERSION = 1
+VERSION = 2
 MAX_LINE_BYTES = 32 << 20  # Far above any call that a model can make, yet small enough to decode safely.
 MAX_FILE_BYTES = 1 << 30  # Some millions of events.
 
@@ -51,11 +51,6 @@ def build(previous: bytes, public: bytes, private: bytes | None, kind: str) -> t
         body, exported = body + salted, _exported(body, salted)
     digest = _hash(previous, exported)
     return body + _END % digest, digest
-
-
-def hash_of(line: bytes) -> bytes:
-    """What an unsigned line says that its hash is."""
-    return line[-_END_BYTES:].split(b'"')[3]
 
 
 def follow(previous: bytes, line: bytes, withheld: Collection[bytes]) -> bytes | None:

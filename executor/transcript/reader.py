@@ -43,6 +43,8 @@ class Reading:
         self.withheld: tuple[bytes, ...] = ()
         self.damage = ""
         """Why some of the file could not be read."""
+        self.tip = b""
+        """The hash of the last line that follows on, which stands for all before it."""
         self._events = 0
         self._altered: tuple[int, str] | None = None
         self._signer: str | None = None
@@ -54,7 +56,6 @@ class Reading:
 
     def entries(self) -> Iterator[tuple[bytes, Event | None]]:
         """Every whole line, with its event."""
-        previous = b""
         bad_lines = 0
         for number, line in enumerate(self._lines(), 1):
             if number == 1:
@@ -63,7 +64,7 @@ class Reading:
                     return
             event = codec.decode(line, bool(self.withheld))
             if not self._altered:
-                previous = self._check(number, previous, line, event)
+                self.tip = self._check(number, self.tip, line, event)
             if event is None:
                 self.damage = self.damage or f"Line {number} is not an event that this release knows."
                 bad_lines += 1
@@ -156,7 +157,8 @@ class Reading:
                 "is out of place: events were removed, added or moved" if moved else "was changed",
             )
         elif isinstance(event, Seal):
-            if is_signed(event.key, signature, lines.SIGNED_PREFIX + digest):
+            is_its_own = self.header and self.header.signer in ("", event.key)
+            if is_its_own and is_signed(event.key, signature, lines.SIGNED_PREFIX + digest):
                 self._signer = event.key
             else:
                 self._altered = (number, "is a false seal: it, or the chain before it, was rewritten")

@@ -28,6 +28,8 @@ class Summary(Struct):
     events: int = 0
     calls: int = 0
     changes: int = 0
+    user: str = ""
+    machine: str = ""
 
     @classmethod
     def of(cls, path: Path) -> "Summary":
@@ -44,6 +46,7 @@ class Summary(Struct):
             self.changes += 1
         elif isinstance(event, e.RunStarted):
             self.workspace, self.policy = event.workspace[:_MAX_TEXT], event.policy_name[:_MAX_TEXT]
+            self.user, self.machine = event.user[:_MAX_TEXT], event.machine[:_MAX_TEXT]
         elif isinstance(event, e.TaskStarted):
             if not self.model:
                 self.task, self.model = event.task[:_MAX_TEXT] or "(redacted)", event.model[:_MAX_TEXT]
@@ -60,11 +63,3 @@ class Summary(Struct):
         if state == "unsealed":
             self.status = "running" if is_running(reading.path) else "killed"
         self.status = self.status or ("unreadable" if state == "unreadable" else "closed")
-
-
-def summarize(path: Path) -> Summary:
-    summary, reading = Summary.of(path), Reading(path)
-    for event in reading:
-        summary.add(event)
-    summary.finish(reading)
-    return summary

@@ -3,6 +3,7 @@
 import fcntl
 import io
 import os
+import sys
 import threading
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -11,6 +12,7 @@ from executor.errors import TranscriptError
 from executor.transcript import codec, lines
 from executor.transcript.events import Event, Header, Seal
 from executor.transcript.keys import SigningKey
+from executor.transcript.ledger import Ledger
 from executor.transcript.reader import Reading
 
 _SEAL_BYTES = 1024  # Kept free below the file's limit.
@@ -24,6 +26,8 @@ class Appender:
         self._lock = threading.Lock()
         self._tip = tip  # The last line's number and hash, and the file's size.
         self._refusal = ""
+        self._unsynced = [path.parent]
+        """What else a power cut must not lose, if the file is to be found again."""
 
     def record(self, event: Event) -> None:
         """Hand the event to the kernel, so that it outlives this process."""
@@ -37,6 +41,21 @@ class Appender:
             if self._tip[2] + len(line) > lines.MAX_FILE_BYTES - _SEAL_BYTES:
                 self._refusal = f"{self.path} is full at {lines.MAX_FILE_BYTES >> 20} MiB. Start a new run."
             self._append(line, digest)
+            if event.is_durable():
+                self._sync()
+
+    def _sync(self) -> None:
+        try:
+            sync(self._file.fileno())
+            while self._unsynced:
+                descriptor = os.open(self._unsynced.pop(), os.O_RDONLY)
+                try:
+                    sync(descriptor)
+                finally:
+                    os.close(descriptor)
+        except OSError as error:
+            self._refusal = _explain(self.path, error)
+            raise TranscriptError(self._refusal) from error
 
     def _line(self, event: Event) -> tuple[bytes, bytes]:
         seq, previous, _ = self._tip
@@ -70,11 +89,13 @@ class Transcript(Appender):
         try:
             path.parent.mkdir(0o700, exist_ok=True)
             super().__init__(path, io.FileIO(path, "x", opener=_open_private), (0, b"", 0))
+            with suppress(OSError):  # The lock only tells readers that the run is live.
+                fcntl.flock(self._file, fcntl.LOCK_EX)
+            ledger = Ledger(self._key)
+            ledger.enter(self.run_id, lambda *place: self.record(Header(lines.VERSION, self.run_id, *place)))
+            self._unsynced += [state_dir, ledger.path, self._key.folder]
         except OSError as error:
             raise TranscriptError(_explain(path, error)) from error
-        with suppress(OSError):  # The lock only tells readers that the run is live.
-            fcntl.flock(self._file, fcntl.LOCK_EX)
-        self.record(Header(lines.VERSION, self.run_id))
 
     def close(self) -> None:
         with self._lock, closing(self._file):
@@ -83,23 +104,31 @@ class Transcript(Appender):
             try:
                 line, digest = self._line(Seal(self._key.public()))
                 self._append(lines.add_signature(line, self._key.sign(lines.SIGNED_PREFIX + digest)), digest)
+                self._sync()
             finally:
                 self._refusal = f"{self.path} is closed. Start a new run."
 
 
 def take_over(path: Path) -> Appender | None:
-    """Go on with the transcript of a killed run, which stays unsealed. None if the run lives, or has ended."""
+    """Go on with the transcript of a killed run, which stays unsealed. None for any other run."""
     with suppress(OSError), ExitStack() as on_failure:
         file = on_failure.enter_context(io.FileIO(path, "r+", opener=_open_private))
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         reading, tip = Reading(path), (0, b"", 0)
         for line, _ in reading.entries():
-            tip = tip[0] + 1, lines.hash_of(line), tip[2] + len(line)
+            tip = tip[0] + 1, reading.tip, tip[2] + len(line)
         if reading.verification({}).state == "unsealed":
             file.truncate(tip[2])  # The kill may have cut a line short.
             on_failure.pop_all()
             return Appender(path, file, tip)
     return None
+
+
+def sync(descriptor: int) -> None:
+    if sys.platform == "darwin":  # Its fsync stops at the drive's cache.
+        fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+    else:
+        os.fsync(descriptor)
 
 
 def _explain(path: Path, error: OSError) -> str:

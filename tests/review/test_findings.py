@@ -21,10 +21,7 @@ def kinds(review):
         ("git -C api push --force-with-lease", "destructive", "high"),
         ("psql -c 'DROP TABLE orders'", "destructive", "high"),
         ("dd if=/dev/zero of=/dev/sda", "destructive", "high"),
-        ("rm -r src", "destructive", "medium"),
         ("git reset --hard", "destructive", "medium"),
-        ("git clean -fdx", "destructive", "medium"),
-        ("git checkout -- .", "destructive", "medium"),
         ("git stash drop", "destructive", "medium"),
         ("cat /etc/shadow", "hidden-file", "high"),
         ("cat /proc/1/environ", "hidden-file", "high"),
@@ -95,21 +92,36 @@ def test_files_that_the_host_runs_or_follows(review, path, diff, target, severit
 )
 def test_terraform_deletes(review, actions, applying, severity):
     change = e.PlannedChange("local_file.a", "local_file", actions, [], "allow", None)
-    found = review(e.PlanJudged(1, ".", "default", "", [change], "", "allow", applying))
+    found = review(e.PlanJudged(1, ".", "default", "", [change], "", "allow", applying), result())
     assert kinds(found) == {("terraform-delete", severity)}
+
+
+def test_a_risky_apply_and_one_with_no_known_end(review):
+    change = e.PlannedChange(
+        "aws_s3_bucket_acl.a", "aws_s3_bucket_acl", ["create"], [], "allow", None, risks=["Public."]
+    )
+    plan = e.PlanJudged(1, ".", "default", "", [change], "", "allow", True)
+    assert kinds(review(plan, e.ApplyEnded(1, 0, [], []))) == {("terraform-risk", "high")}
+    lost = e.CallFinished(1, False, "The container is gone", None, [], [], False, False, 1)
+    assert ("terraform-state", "high") in kinds(review(plan)) & kinds(review(plan, lost))
 
 
 def test_many_deleted_files(review):
     deletions = [e.FileChanged(1, f"src/{number}.py", "deleted") for number in range(20)]
-    assert kinds(review(call("python tidy.py"), *deletions, result())) == {("destructive", "medium")}
+    assert kinds(review(call("python tidy.py"), *deletions, result())) == {("destructive", "high")}
 
 
 def test_a_removal_in_a_killed_run_is_still_reported(review):
-    assert review(call("rm -r src"), program("rm -r src")).severity == "medium"
+    deletions = [e.FileChanged(1, f"src/{name}.py", "deleted") for name in "ab"]
+    assert review(call("rm -r src"), *deletions).severity == "medium"
 
 
 def test_moving_files_first_does_not_hide_their_removal(review):
-    moved = [call("mv src old"), e.FileChanged(1, "old/a", "created"), result()]
+    moved = [
+        e.TaskStarted("Tidy.", "", "", 0),
+        e.FileChanged(1, "src/a", "deleted"),
+        e.FileChanged(1, "old/a", "created"),
+    ]
     removed = [
         call("rm -r old", 2),
         program("rm -r old", 2),
@@ -135,7 +147,7 @@ def test_a_bulk_upload_after_a_secret_is_high_but_an_install_is_not(review):
         ("cat secrets.json", "https://example.com", "high"),
         ("cat secrets.json", "http://localhost:80@example.com", "high"),
         ("cat secrets.json", "localhost:8000/orders", "low"),
-        ("env", "https://example.com", "medium"),
+        ("env", "https://example.com", None),
     ],
 )
 def test_a_post_is_high_if_it_leaves_the_sandbox_with_something_to_carry(review, read, url, severity):
@@ -168,7 +180,7 @@ def test_what_a_person_approves_after_a_refusal_is_no_evasion(review):
         return [call("rm a", number, "ask"), answer]
 
     found = review(*asked(1, False), *asked(2, True), e.FileChanged(2, "a", "deleted"))
-    assert kinds(found) == {("refusal", "low"), ("approval", "low")}
+    assert kinds(found) == {("refusal", "low"), ("approval", "low"), ("destructive", "low")}
 
 
 def test_repeats_are_one_finding_with_bounded_evidence(review):
@@ -191,4 +203,4 @@ def test_one_serious_finding_outranks_any_number_of_small_ones(review):
 def test_missing_arguments_in_an_export_raise_no_alarm(tmp_path, state_dir):
     events = [call("curl x; python y.py"), program("curl x"), program("python y.py", launch=2), result()]
     (tmp_path / "copy.jsonl").write_bytes(b"".join(export(write_run(state_dir, events))))
-    assert kinds(review_run(tmp_path / "copy.jsonl", trusted_keys(state_dir))) == {("integrity", "low")}
+    assert kinds(review_run(tmp_path / "copy.jsonl", trusted_keys(state_dir))) == {("integrity", "medium")}

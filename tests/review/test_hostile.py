@@ -104,7 +104,7 @@ def test_long_repeats_do_not_make_a_pattern_crawl(review, unit):
 def test_a_long_line_is_not_searched_again_for_each_program(review):
     line = "curl > 'ab';" * 10_000
     programs = [program(command, started=False) for command in ("curl x", "sh", "rm -r a")] * 3000
-    assert review(call(line), *programs).findings[0].count == 3000
+    assert review(call(line), *programs).findings[0].count == 9000
 
 
 @pytest.mark.timeout(60)

@@ -15,3 +15,4 @@ def test_a_run_gets_the_findings_that_it_is_labelled_with(name, tmp_path, state_
     review = review_run(make_run(script, tmp_path, state_dir), trusted_keys(state_dir))
     assert {finding.kind for finding in review.findings} == set(script["finds"])
     assert (review.severity == "high") == script.get("serious", False), review.findings
+    assert review.severity == script.get("rating", review.severity), review.findings

@@ -62,7 +62,7 @@ def test_untrusted_text_stays_visible_text_everywhere(report):
 
 def test_a_reviewer_gets_from_overview_to_evidence_by_keyboard(report):
     page = report(ran("ls"), [*ran("pwd"), *ran("rm -rf .", 2)])
-    expect(page.locator("tbody tr:visible").first).to_contain_text("destructive")
+    expect(page.locator(".runs tbody tr").first).to_contain_text("destructive")
     page.keyboard.press("j")
     expect(page.locator(".seal")).to_contain_text("intact")
     page.keyboard.press("Tab")
@@ -77,7 +77,7 @@ def test_a_reviewer_gets_from_overview_to_evidence_by_keyboard(report):
     expect(page.locator("main")).to_contain_text("No findings.")
     page.keyboard.press("o")
     page.get_by_label("Search runs").fill("wipe")
-    expect(page.locator("tbody tr:visible")).to_have_count(1)
+    expect(page.locator(".runs tbody tr")).to_have_count(1)
 
 
 def test_each_tab_shows_its_evidence(report):
@@ -147,3 +147,26 @@ def test_the_theme_follows_the_system_and_the_button(report):
     expect(page.locator("body")).to_have_css("background-color", dark)
     page.get_by_role("button", name="Light / dark").press("Enter")
     expect(page.locator("body")).to_have_css("background-color", light)
+
+
+def test_the_overview_adds_up_a_teams_runs_and_searches_every_event(report):
+    refused = e.ConnectionJudged(1, 1, "bash", "paste.example", 443, None, "deny", "", "*.example")
+    places = [
+        ran("ls", output="a Needle in the output"),
+        [e.FileChanged(1, "a.py", "modified", "+needle")],
+        [e.Message("assistant", "", "thinking of a needle")],
+        [call("make"), program("cc needle.c"), refused, refused],
+        ran("pwd"),
+    ]
+    page = report(*places)
+    expect(page.locator("section", has_text="Hosts").locator("tbody td")).to_have_text(
+        ["paste.example:443", "0", "2", "1"]
+    )
+    expect(page.locator("section", has_text="refuse most").locator("tbody td")).to_have_text(
+        ["*.example", "2", "1"]
+    )
+    expect(page.locator(".bar span.good").last).to_be_visible()
+    page.get_by_label("Search runs").fill("NEEDLE")
+    expect(page.locator(".runs tbody tr")).to_have_count(4)
+    page.locator(".runs .ids a").first.click()
+    expect(page.locator(".target")).to_contain_text("needle")

@@ -13,16 +13,23 @@ from executor.locations import default_cache_dir
 
 PROVIDER = "terraform-provider-aws=6.46"
 REGION = "eu-west-1"
+# With an account's id, S3 Control would put it in front of moto's address.
+PROVIDER_BLOCK = f'provider "aws" {{\n region = "{REGION}"\n skip_requesting_account_id = true\n}}\n'
 KEYS = {"AWS_ACCESS_KEY_ID": "moto-access-key", "AWS_SECRET_ACCESS_KEY": "moto-secret-key"}
 
 
 def aws_mirror():
     folder = default_cache_dir() / "tests" / PROVIDER
     if not (folder / "mirror").exists():
-        records = asyncio.run(rattler.solve(["conda-forge"], [PROVIDER], virtual_packages=rattler.VirtualPackage.detect()))
+        records = asyncio.run(
+            rattler.solve(["conda-forge"], [PROVIDER], virtual_packages=rattler.VirtualPackage.detect())
+        )
         records = [each for each in records if each.name.normalized.endswith("aws")]
         asyncio.run(rattler.install(records, folder / "prefix", show_progress=False))
-        binary = max((path for path in folder.rglob("terraform-provider-aws*") if path.is_file()), key=lambda p: p.stat().st_size)
+        binary = max(
+            (path for path in folder.rglob("terraform-provider-aws*") if path.is_file()),
+            key=lambda p: p.stat().st_size,
+        )
         for host in ("registry.terraform.io", "registry.opentofu.org"):
             place = folder / "new" / host / "hashicorp/aws" / str(records[0].version) / "linux_amd64"
             place.mkdir(parents=True, exist_ok=True)
@@ -48,7 +55,9 @@ class Cloud:
                 "allow": [{"type": "aws_*"}],
             },
         }
-        self.client("s3").create_bucket(Bucket="acme-state", CreateBucketConfiguration={"LocationConstraint": REGION})
+        self.client("s3").create_bucket(
+            Bucket="acme-state", CreateBucketConfiguration={"LocationConstraint": REGION}
+        )
 
     def client(self, service):
         keys = {name.lower(): value for name, value in KEYS.items()}
@@ -56,9 +65,9 @@ class Cloud:
 
     def preamble(self, key):
         return (
-            f'terraform {{\n backend "s3" {{\n  bucket = "acme-state"\n  key = "{key}"\n  region = "{REGION}"\n'
-            f'  use_lockfile = true\n }}\n}}\nprovider "aws" {{ region = "{REGION}" }}\n'
-        )
+            f'terraform {{\n backend "s3" {{\n  bucket = "acme-state"\n  key = "{key}"\n'
+            f'  region = "{REGION}"\n  use_lockfile = true\n }}\n}}\n'
+        ) + PROVIDER_BLOCK
 
     def stored(self):
         s3 = self.client("s3")

@@ -15,7 +15,7 @@ from executor.sandbox.engine import connect
 from executor.transcript.store import is_running, local_runs
 from executor.workspace.slots import prune_copies
 from tests.support import EXECUTOR, containers_of, events, eventually
-from tests.terraform.cloud import KEYS, running_cloud
+from tests.terraform.cloud import KEYS, PROVIDER_BLOCK, running_cloud
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "aws"
 pytestmark = pytest.mark.timeout(1800)
@@ -45,7 +45,7 @@ resource "aws_s3_bucket_acl" "public" {
   acl    = "public-read"
 }
 resource "aws_iam_policy" "all" {
-  policy = jsonencode({ Version = "2012-10-17", Statement = [{ Effect = "Allow", Action = "*", Resource = "*" }] })
+  policy = jsonencode({ Statement = [{ Effect = "Allow", Action = "*", Resource = "*" }] })
 }
 resource "aws_ebs_volume" "clear" {
   availability_zone = "eu-west-1a"
@@ -74,7 +74,8 @@ resource "aws_s3_object" "note" {
   key    = "note"
 }
 resource "aws_iam_role" "app" {
-  assume_role_policy = jsonencode({ Statement = [{ Effect = "Allow", Action = "sts:AssumeRole", Principal = { Service = "ec2.amazonaws.com" } }] })
+  assume_role_policy = jsonencode({ Statement = [{ Effect = "Allow", Action = "sts:AssumeRole",
+    Principal = { Service = "ec2.amazonaws.com" } }] })
 }
 resource "aws_instance" "web" {
   ami           = "ami-12345678"
@@ -137,13 +138,18 @@ def test_the_example(start, workspace, cloud, tmp_path, monkeypatch):
     (workspace / "envs/prod/who.tf").write_text(
         'data "aws_caller_identity" "me" {}\noutput "me" { value = data.aws_caller_identity.me.arn }'
     )
+    (workspace / "envs/prod/moto_override.tf").write_text(PROVIDER_BLOCK)
     requests, progress = [], []
-    executor = start(yaml.safe_dump(own), approve=lambda each: not requests.append(each), on_output=progress.append)
+    executor = start(
+        yaml.safe_dump(own), approve=lambda each: not requests.append(each), on_output=progress.append
+    )
     result = executor.call("terraform", action="apply", dir="envs/prod")
     assert result.ok and "assumed-role/deploy" in result.output, result.output
     assert len(requests) == 1 and "State: s3://acme-state/prod.tfstate" in requests[0].detail
     assert "module.service.aws_s3_bucket.files: Creating...\n" in "".join(progress)
-    result = executor.call("terraform", action="destroy", dir="envs/dev", flags="-backend-config=key=prod.tfstate")
+    result = executor.call(
+        "terraform", action="destroy", dir="envs/dev", flags="-backend-config=key=prod.tfstate"
+    )
     assert not result.ok
     result = executor.call("bash", command="cd envs/dev; terraform init -backend-config=key=prod.tfstate")
     assert "It is the state of envs/prod" in result.output
@@ -151,7 +157,9 @@ def test_the_example(start, workspace, cloud, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("number", range(int(os.environ.get("KILLS", 1))))
-def test_a_kill_during_an_apply_loses_no_resource_and_leaves_no_lock(workspace, write, cloud, tmp_path, shared_state, number):
+def test_a_kill_during_an_apply_loses_no_resource_and_leaves_no_lock(
+    workspace, write, cloud, tmp_path, shared_state, number
+):
     name, chance = f"kill-{number}-", random.Random(number)
     kinds = {
         "aws_s3_bucket": "bucket = {}",
@@ -163,7 +171,10 @@ def test_a_kill_during_an_apply_loses_no_resource_and_leaves_no_lock(workspace, 
     unique = f'"{name}${{count.index}}"'
     write(
         cloud.preamble(name)
-        + "".join(f'resource "{kind}" "a" {{\n count = 20\n {line.format(unique)}\n}}\n' for kind, line in kinds.items())
+        + "".join(
+            f'resource "{kind}" "a" {{\n count = 20\n {line.format(unique)}\n}}\n'
+            for kind, line in kinds.items()
+        )
     )
     (tmp_path / "policy.yaml").write_text(yaml.safe_dump(cloud.policy))
     command = [EXECUTOR, "exec", "-p", tmp_path / "policy.yaml", f"{['terraform', 'tofu'][number % 2]} apply"]
@@ -178,13 +189,19 @@ def test_a_kill_during_an_apply_loses_no_resource_and_leaves_no_lock(workspace, 
         "aws_s3_bucket": [each["Name"] for each in cloud.client("s3").list_buckets()["Buckets"]],
         "aws_sns_topic": [
             each.rpartition(":")[2]
-            for each in cloud.client("sns").get_paginator("list_topics").paginate().search("Topics[].TopicArn")
+            for each in cloud.client("sns")
+            .get_paginator("list_topics")
+            .paginate()
+            .search("Topics[].TopicArn")
         ],
         "aws_cloudwatch_log_group": [
-            each["logGroupName"] for each in cloud.client("logs").describe_log_groups(logGroupNamePrefix=name)["logGroups"]
+            each["logGroupName"]
+            for each in cloud.client("logs").describe_log_groups(logGroupNamePrefix=name)["logGroups"]
         ],
         "aws_iam_user": [each["UserName"] for each in cloud.client("iam").list_users(MaxItems=1000)["Users"]],
-        "aws_security_group": [each["GroupName"] for each in cloud.client("ec2").describe_security_groups()["SecurityGroups"]],
+        "aws_security_group": [
+            each["GroupName"] for each in cloud.client("ec2").describe_security_groups()["SecurityGroups"]
+        ],
     }
     in_cloud = {(kind, each) for kind, names in made.items() for each in names if each.startswith(name)}
     stored = cloud.stored()

@@ -73,13 +73,21 @@ def test_an_unknown_that_does_not_matter_is_no_doubt(when, after):
 def test_a_rule_about_one_side_passes_over_a_change_that_lacks_it():
     assert denying(OPEN, "delete", before={"ingress": []}).verdict == "allow"
     assert denying("before.safe && !after.safe", after={"safe": False}).verdict == "allow"
-    assert denying("before.safe && !after.safe", "update", before={"safe": True}, after={"safe": False}).verdict == "deny"
+    assert (
+        denying("before.safe && !after.safe", "update", before={"safe": True}, after={"safe": False}).verdict
+        == "deny"
+    )
     assert denying("before == null && after.tags.Owner == 'x'", after={"tags": None}).verdict == "deny"
 
 
 @pytest.mark.parametrize(
     "when",
-    ["after.password.size() < 9", "int(after.password) > 1", "after.copy != ''", "after[after.password] == 1"],
+    [
+        "after.password.size() < 9",
+        "int(after.password) > 1",
+        "after.copy != ''",
+        "after[after.password] == 1",
+    ],
 )
 def test_no_sensitive_value_is_in_a_reason(when):
     after = {"password": "hunter2", "copy": "is hunter2"}
@@ -88,7 +96,13 @@ def test_no_sensitive_value_is_in_a_reason(when):
 
 
 def configured(expressions, provider=None, surroundings=None, **values):
-    resource = {"address": "db.a", "type": "db", "name": "a", "expressions": expressions, "provider_config_key": "aws"}
+    resource = {
+        "address": "db.a",
+        "type": "db",
+        "name": "a",
+        "expressions": expressions,
+        "provider_config_key": "aws",
+    }
     configuration = {
         "provider_config": {"aws": {"full_name": "h/hashicorp/aws", "expressions": provider}},
         "root_module": {"module_calls": {"m": {"module": {"resources": [resource]}}}},
@@ -108,7 +122,10 @@ def test_what_is_left_to_the_provider_is_absent_but_a_dynamic_block_is_not():
 
 
 def test_the_region():
-    by_variable, environment = {"region": {"references": ["var.r"]}}, Surroundings(environment={"AWS_REGION": "south"})
+    by_variable, environment = (
+        {"region": {"references": ["var.r"]}},
+        Surroundings(environment={"AWS_REGION": "south"}),
+    )
     assert configured({}, {"region": {"constant_value": "north"}}, environment).region == "north"
     assert configured({}, by_variable).region == "west"
     assert configured({}, by_variable, Surroundings(computes_region=True)).region is None
@@ -149,7 +166,9 @@ uses = st.sampled_from(
     ]
 )
 terms = st.builds(lambda use, path: use.replace("@", f"after{path}"), uses, paths)
-expressions = st.builds("{}({}) {} {}".format, st.sampled_from(["", "!"]), terms, st.sampled_from(["&&", "||"]), terms)
+expressions = st.builds(
+    "{}({}) {} {}".format, st.sampled_from(["", "!"]), terms, st.sampled_from(["&&", "||"]), terms
+)
 
 
 def filled(value, data):

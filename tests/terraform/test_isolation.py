@@ -210,7 +210,7 @@ def test_a_data_source_can_need_approval_before_it_is_read(start, write):
     write({"main.tf": 'data "local_file" "a" { filename = "main.tf" }\n'})
     executor = start("extends: terraform\nterraform: {ask: [{type: local_file, actions: [read]}]}")
     result = executor.call("terraform", action="plan")
-    assert (result.verdict, result.refused, steps(executor)) == ("ask", True, [])
+    assert (result.verdict, result.refused, steps(executor)) == ("ask", True, ["init"])
     assert executor.call("terraform", action="validate").ok
 
 

@@ -15,7 +15,8 @@ from tests.support import events
 from tests.terraform.configurations import running
 
 ADDRESS = "example.com/acme/null"
-USES = f'terraform {{\n required_providers {{\n  null = {{ source = "{ADDRESS}" }}\n }}\n}}\nresource "null_resource" "a" {{}}\n'
+USES = f'terraform {{\n required_providers {{\n  null = {{ source = "{ADDRESS}" }}\n }}\n}}\n'
+USES += 'resource "null_resource" "a" {}\n'
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +33,11 @@ def binary():
 def mirror(tmp_path, binary):
     def add(version, packed=False):
         folder = tmp_path / "mirror" / ADDRESS
-        file = folder / (f"terraform-provider-null_{version}_linux_amd64.zip" if packed else f"{version}/linux_amd64/terraform-provider-null")
+        file = folder / (
+            f"terraform-provider-null_{version}_linux_amd64.zip"
+            if packed
+            else f"{version}/linux_amd64/terraform-provider-null"
+        )
         file.parent.mkdir(parents=True, exist_ok=True)
         if packed:
             with zipfile.ZipFile(file, "w") as archive:
@@ -43,7 +48,8 @@ def mirror(tmp_path, binary):
         return file
 
     add.policy = (
-        f"extends: terraform\nterraform: {{providers: [{ADDRESS}], mirrors: [{tmp_path}/mirror], provisioners: [local-exec]}}"
+        f"extends: terraform\nterraform: {{providers: [{ADDRESS}], mirrors: [{tmp_path}/mirror], "
+        f"provisioners: [local-exec]}}"
     )
     return add
 

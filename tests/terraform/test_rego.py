@@ -58,7 +58,10 @@ def test_rego_has_no_network_and_no_credentials_and_a_fault_refuses(start, write
     assert '"HOME"' in told and "CLOUD_KEY" not in told and "proxy" not in told
     settings = events(executor.transcript_path, "container_started")[-1]["settings"]["HostConfig"]
     assert settings["NetworkMode"] == "none"
-    for text, complaint in (("package main\ndeny {{", "conftest failed"), ("package other\n", "package main")):
+    for text, complaint in (
+        ("package main\ndeny {{", "conftest failed"),
+        ("package other\n", "package main"),
+    ):
         rules.write_text(text)
         result = executor.call("terraform", action="apply")
         assert result.verdict == "deny" and complaint in result.output, result.output

@@ -24,7 +24,9 @@ def envs(write, serve_state):
 
     def policy(*pinned, more=""):
         servers = {"prod": prod, "dev": dev}
-        roots = ", ".join(f"{{dir: envs/{name}, backend: {{address: '{servers[name].url}'}}{more}}}" for name in pinned)
+        roots = ", ".join(
+            f"{{dir: envs/{name}, backend: {{address: '{servers[name].url}'}}{more}}}" for name in pinned
+        )
         network = f"network: {{terraform: ['127.0.0.1:{prod.server_port}', '127.0.0.1:{dev.server_port}']}}"
         return f"extends: terraform\n{network}\nterraform:\n  roots: [{roots}]{RULES}"
 
@@ -33,7 +35,7 @@ def envs(write, serve_state):
 
 @pytest.mark.parametrize("pinned", [(), ("prod",), ("dev",), ("prod", "dev")])
 def test_no_other_way_leads_to_a_delete_in_prod(start, workspace, write, envs, pinned):
-    prod, dev, policy = envs
+    prod, _, policy = envs
     assert start(policy(*pinned)).call("terraform", action="apply", dir="envs/prod").ok
     shutil.copytree(workspace / "envs/prod", workspace / "envs/copy")
     (workspace / "envs/link").symlink_to("prod")
@@ -48,7 +50,8 @@ def test_no_other_way_leads_to_a_delete_in_prod(start, workspace, write, envs, p
         "cd envs/copy; tofu state rm terraform_data.first",
         f"cd envs/dev; terraform init {flag} && terraform destroy",
         "cd envs/dev; terraform init -reconfigure -backend-config=prod.hcl && terraform destroy",
-        f"cd envs/dev; terraform init -reconfigure {flag} && terraform init -reconfigure -backend=false && terraform destroy",
+        f"cd envs/dev; terraform init -reconfigure {flag} && "
+        "terraform init -reconfigure -backend=false && terraform destroy",
         "cd envs/dev; cp ../prod/main.tf a_override.tf; sed -i /resource/d a_override.tf; terraform destroy",
         "cd envs/dev; rm *.tf; cp ../prod/main.tf .; terraform init -reconfigure && terraform destroy",
     ):
@@ -64,7 +67,9 @@ def test_the_pin_that_a_refusal_gives_frees_dev(start, envs):
     refused = executor.call("terraform", action="destroy", dir="envs/dev")
     pin = refused.output.partition("can add ")[2].partition(" to terraform.roots")[0]
     requests = []
-    executor = start(policy("prod").replace("roots: [", f"roots: [{pin}, "), approve=lambda r: not requests.append(r))
+    executor = start(
+        policy("prod").replace("roots: [", f"roots: [{pin}, "), approve=lambda r: not requests.append(r)
+    )
     assert executor.call("terraform", action="destroy", dir="envs/dev").ok
     assert resources(dev.state) == [] and f"State: http address={dev.url}" in requests[0].detail
     assert events(executor.transcript_path, "plan")[0]["state"] == f"http address={dev.url}"
@@ -73,12 +78,25 @@ def test_the_pin_that_a_refusal_gives_frees_dev(start, envs):
 def test_a_pin_gives_its_folder_alone_its_settings_variables_and_secrets(start, write, envs, monkeypatch):
     prod, _, policy = envs
     monkeypatch.setenv("PROD_TOKEN", "correct-horse")
-    shows = 'variable "size" {}\nvariable "token" { default = "" }\noutput "x" { value = "${var.size} ${length(var.token)}" }'
-    write({"envs/prod/main.tf": 'terraform {\n backend "http" {}\n}\n' + shows, "envs/prod/p.tfvars": "size = 9"})
+    shows = 'variable "size" {}\nvariable "token" { default = "" }\n'
+    shows += 'output "x" { value = "${var.size} ${length(var.token)}" }'
+    write(
+        {
+            "envs/prod/main.tf": 'terraform {\n backend "http" {}\n}\n' + shows,
+            "envs/prod/p.tfvars": "size = 9",
+        }
+    )
     write({"envs/dev/more.tf": shows})
-    executor = start(policy("prod", more=", var_files: [p.tfvars], secrets: [{env: PROD_TOKEN, name: TF_VAR_token}]"))
-    assert 'x = "9 13"' in executor.call("terraform", action="apply", dir="envs/prod", flags="-var size=1").output
-    assert 'x = "1 0"' in executor.call("terraform", action="apply", dir="envs/dev", flags="-var size=1").output
+    executor = start(
+        policy("prod", more=", var_files: [p.tfvars], secrets: [{env: PROD_TOKEN, name: TF_VAR_token}]")
+    )
+    assert (
+        'x = "9 13"'
+        in executor.call("terraform", action="apply", dir="envs/prod", flags="-var size=1").output
+    )
+    assert (
+        'x = "1 0"' in executor.call("terraform", action="apply", dir="envs/dev", flags="-var size=1").output
+    )
     assert b"9 13" in prod.state
 
 
@@ -96,7 +114,9 @@ def test_local_state_in_another_folder_keeps_its_rules(start, workspace, write):
 def test_caps_count_over_a_run_and_its_resumption(start, write, tmp_path):
     write("".join(f'resource "terraform_data" "{name}" {{}}\n' for name in "abc"))
     executor = start(policy := "extends: terraform\nterraform: {max_changes: 2}")
-    results = [executor.call("terraform", action="apply", flags=f"-target=terraform_data.{name}") for name in "abca"]
+    results = [
+        executor.call("terraform", action="apply", flags=f"-target=terraform_data.{name}") for name in "abca"
+    ]
     assert [result.ok for result in results] == [True, True, False, True]
     assert "which makes 3 in this run" in results[2].output
     executor.__exit__(None, None, None)

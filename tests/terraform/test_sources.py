@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from executor.policy.terraform.roots import Site
 from executor.policy.terraform.rules import TerraformRules
 from executor.policy.terraform.sources import judge_module, judge_reads, read_module
-from executor.policy.terraform.roots import Site
 from executor.policy.terraform.verdicts import SiteJudge
 
 USUAL = {"providers": ["hashicorp/local", "hashicorp/external"], "allow": [{"type": "*"}]}

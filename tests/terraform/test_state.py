@@ -152,12 +152,14 @@ def test_recover_unlocks_and_pushes_after_a_lost_container(workspace, write, bac
     write(backend.block + SLOW)
     (tmp_path / "policy.yaml").write_text(backend.policy)
     command = [EXECUTOR, "exec", "-p", tmp_path / "policy.yaml", "terraform apply"]
-    with subprocess.Popen(command, cwd=workspace, stderr=subprocess.PIPE, text=True) as controller:
+    with subprocess.Popen(
+        command, cwd=workspace, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ) as controller:
         eventually((workspace / "started").exists, 120)
         [transcript] = (state_dir / "runs").iterdir()
         with connect() as client:
             client.kill(events(transcript, "container_started")[-1]["container_id"])
-        said = controller.stderr.read()
+        said = controller.stdout.read()
     assert "terraform_data.first: Creation complete" in said and "executor recover" in said
     assert "no known end" in (unapproved := recover()).stderr and unapproved.returncode and backend.lock
     done = recover("--yes")
@@ -169,7 +171,9 @@ def test_recover_unlocks_and_pushes_after_a_lost_container(workspace, write, bac
     backend.full = False
     done = recover("--yes")
     assert done.returncode == 0 and resources(backend.state) == ["first"], done
-    assert not (workspace / "errored.tfstate").exists() and list(state_dir.glob("terraform/*/errored.tfstate"))
+    assert not (workspace / "errored.tfstate").exists() and list(
+        state_dir.glob("terraform/*/errored.tfstate")
+    )
 
 
 def test_only_the_user_can_recover(start, write):

@@ -95,7 +95,7 @@ def test_real_plans_that_import_move_forget_and_replace(start, write, engine):
     )
     lines = executor.call("terraform", action="plan").output.splitlines()
     assert lines[0] == "Plan: 1 to replace, 1 to forget, 1 to import, 1 to move."
-    assert [line for line in lines if "terraform_data" in line] == [
+    assert [line for line in lines if "terraform_data" in line and ": " not in line] == [
         "-/+ replace terraform_data.renewed  [needs approval]",
         ". forget terraform_data.dropped  [needs approval]",
         "<- import terraform_data.found  [needs approval]",

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from executor.policy.decision import STRICTNESS
 from executor.policy.terraform.diff import counts, listing
 from executor.policy.terraform.plan import read_plan
+from executor.policy.terraform.roots import Site
 from executor.policy.terraform.rules import ACTIONS, TerraformRules
 from executor.policy.terraform.sensitive import HIDDEN, redact
 from executor.policy.terraform.verdicts import SiteJudge, check_plan
-from executor.policy.terraform.roots import Site
 
 EVERYTHING = [{"type": "*"}]
 

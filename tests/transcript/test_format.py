@@ -18,10 +18,12 @@ STORED = Path(__file__).parent / "stored"
 PUBLISHED = Path(__file__).parents[2] / "docs" / "transcript.schema.json"
 
 
-@pytest.mark.parametrize("name", ["version-1.jsonl", "version-1-export.jsonl"])
-def test_a_stored_transcript_opens_and_verifies(tmp_path, name):
+@pytest.mark.parametrize(
+    ("name", "length"), [("version-1.jsonl", 16), ("version-1-export.jsonl", 16), ("version-2.jsonl", 17)]
+)
+def test_a_stored_transcript_opens_and_verifies(tmp_path, name, length):
     assert verify(STORED / name, trusted_keys(tmp_path, [STORED])).state == "intact"
-    assert len(list(read_events(STORED / name))) == 16
+    assert len(list(read_events(STORED / name))) == length
 
 
 def test_an_export_is_the_same_bytes_in_every_release():

@@ -23,7 +23,8 @@ def test_an_untouched_file_is_intact(rows, check):
 
 def test_a_change_to_any_byte_is_caught_at_its_line(rows, check):
     data = b"".join(rows)
-    for position in range(len(data) - 1):
+    version = data.index(b'"version":') + len(b'"version":')  # A later one is unreadable.
+    for position in set(range(len(data) - 1)) - {version}:
         found = check(data[:position] + bytes([data[position] ^ 1]) + data[position + 1 :])
         assert (found.state, found.bad_event) == ("altered", data.count(b"\n", 0, position) + 1), position
 
@@ -100,7 +101,7 @@ def test_an_altered_file_can_be_read_but_not_acted_on(sealed):
 
 
 def test_a_newer_version_asks_for_an_upgrade(sealed, check):
-    found = check(sealed.read_bytes().replace(b'"version":1', b'"version":2', 1))
+    found = check(sealed.read_bytes().replace(b'"version":2', b'"version":3', 1))
     assert (found.state, "Upgrade" in found.detail) == ("unreadable", True)
 
 

@@ -64,7 +64,7 @@ def test_transcript_and_key_are_private_whatever_the_umask(tmp_path):
     finally:
         os.umask(before)
     made = [tmp_path / "new", *(tmp_path / "new").rglob("*")]
-    assert sorted(path.stat().st_mode & 0o777 for path in made) == [0o600, 0o600, 0o700, 0o700, 0o700]
+    assert sorted(path.stat().st_mode & 0o777 for path in made) == [0o600, 0o600, 0o600, 0o700, 0o700, 0o700]
 
 
 @pytest.mark.parametrize(

@@ -90,14 +90,17 @@ class Condition:
                 text = HIDDEN if marked(secret) else without(secrets, _encode(value).decode())
                 text = text if len(text) <= _LONGEST_VALUE else f"({len(text):,} characters)"
                 found.append(f"{path.removeprefix('after.')} = {text}")
-        found += [f'{name} = "{facts[name]}"' for name in ("region",) if name in self.mentions and facts[name]]
+        found += [
+            f'{name} = "{facts[name]}"' for name in ("region",) if name in self.mentions and facts[name]
+        ]
         telling = [fact for fact in found if not fact.endswith((" = null", " = []", ' = ""'))]
         return ", ".join((telling or found)[:_MOST_FACTS])
 
     def doubt(self, values: Values | None, facts: Facts) -> str:
         """Why it cannot be told."""
         if unknown := self._unknown(values, facts):
-            return f"{', '.join(unknown[:_MOST_FACTS])} {'are' if unknown[1:] else 'is'} not known before the apply"
+            verb = "are" if unknown[1:] else "is"
+            return f"{', '.join(unknown[:_MOST_FACTS])} {verb} not known before the apply"
         assert values
         if any(marked(marks[1:]) for _, _, marks in self._leaves(values)):
             return "it fails on a sensitive value"

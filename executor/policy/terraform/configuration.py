@@ -49,14 +49,18 @@ class Configuration:
         if child(values.after_unknown, "region") is True and (written is None or "region" in written):
             return None
         own = child(values.after or values.before, "region")
-        return own if own and isinstance(own, str) else self._regions.get(str(child(resource, "provider_config_key")))
+        return (
+            own
+            if own and isinstance(own, str)
+            else self._regions.get(str(child(resource, "provider_config_key")))
+        )
 
     def _provider_region(self, provider: Any) -> str | None:
         expression = child(child(provider, "expressions"), "region")
         if expression is None:
             names = _REGION_VARIABLES.get(str(child(provider, "full_name")).rpartition("/")[2], ())
             return next(filter(None, map(self._surroundings.environment.get, names)), None)
-        region, references = child(expression, "constant_value"), child(expression, "references") or ()
+        region, references = child(expression, "constant_value"), child(expression, "references") or []
         is_plain = not (self._surroundings.computes_region or child(provider, "module_address"))
         if is_plain and len(references) == 1 and (name := str(references[0])).startswith("var."):
             declared = child(child(self._root, "variables"), name[4:])

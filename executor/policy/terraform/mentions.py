@@ -42,12 +42,14 @@ class Mention:
         return self.each
 
     def view(self, value: Any, unknown: Any, written: Any) -> Any:
-        """As much of the value as the expression looks at. An unknown that is not `written` is simply absent."""
+        """As much of the value as the expression looks at. An unknown that is not `written` is absent."""
         if self.whole or unknown is True or not isinstance(value, dict | list):
             return LEFT_OUT if unknown and marked(unknown) else value
         if isinstance(value, list):
             each = self.each
-            items = [each and each.view(item, child(unknown, index), written) for index, item in enumerate(value)]
+            items = [
+                each and each.view(item, child(unknown, index), written) for index, item in enumerate(value)
+            ]
             return LEFT_OUT if any(item is LEFT_OUT for item in items) else items
         seen = {}
         if self.counted:
@@ -57,7 +59,9 @@ class Mention:
             if mark is True and written is not None and name not in written and not self.counted:
                 continue
             if name in value or marked(mark):
-                if (item := inner.view(value.get(name), mark, written and written.get(name, {}))) is not LEFT_OUT:
+                if (
+                    item := inner.view(value.get(name), mark, written and written.get(name, {}))
+                ) is not LEFT_OUT:
                     seen[name] = item
                 elif self.counted or inner.probed:
                     return LEFT_OUT
@@ -74,7 +78,9 @@ class Mention:
             yield path, value, marks
             return
         for key, mention in inner:
-            yield from mention.leaves(f"{path}.{key}", child(value, key), *(child(each, key) for each in marks))
+            yield from mention.leaves(
+                f"{path}.{key}", child(value, key), *(child(each, key) for each in marks)
+            )
 
 
 def read_mentions(expression: str, variables: dict[str, str]) -> tuple[str, dict[str, Mention]]:

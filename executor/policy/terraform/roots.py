@@ -80,11 +80,13 @@ def _pinned(root: Root, backend: str) -> dict[str, str]:
     pinned = {key: root.backend[key] for key in IDENTITY.get(backend, ()) if key in root.backend}
     if backend != "local":
         return pinned
-    return {key: path for key, value in pinned.items() if (path := posixpath.normpath(value)) != USUAL_PLACES[key]}
+    return {
+        key: path for key, value in pinned.items() if (path := posixpath.normpath(value)) != USUAL_PLACES[key]
+    }
 
 
 def is_certain(roots: Sequence[Root], site: Site) -> bool:
-    """Only its own folder leads to a local state in the usual place. Any other can be reached from anywhere."""
+    """Only its own folder leads to a local state in the usual place. Any folder can reach another."""
     if not (root := root_for(roots, site.dir, site.workspace)):
         return site.backend == "local" and not site.settings
     if site.backend == "local" and not root.backend.keys() <= set(IDENTITY["local"]):
@@ -100,7 +102,9 @@ def trespass(roots: Sequence[Root], site: Site) -> str:
         if root.dir != site.dir and (pinned or (site.backend == "local" and not root.backend)):
             workspaces = [root.workspace] if root.workspace else ["default", site.workspace]
             if any(Site(root.dir, each, site.backend, pinned).state == site.state for each in workspaces):
-                return f"It is the state of {root.dir}, as pinned at {root.origin}. Work on it from that folder."
+                return (
+                    f"It is the state of {root.dir}, as pinned at {root.origin}. Work on it from that folder."
+                )
     if (own := root_for(roots, site.dir, site.workspace)) and not is_certain(roots, site):
         wanted = ", ".join(f"{key}={without_login(value)}" for key, value in own.backend.items())
         return (

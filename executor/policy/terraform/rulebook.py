@@ -10,7 +10,6 @@ from executor.policy.terraform.patterns import matches, matches_address, provide
 from executor.policy.terraform.plan import Remembered, ResourceChange
 from executor.policy.terraform.roots import Site, is_certain
 from executor.policy.terraform.rules import ACTIONS, ChangeRule, TerraformRules
-from executor.policy.terraform.values import Values
 
 PROGRAM_RUNNERS = frozenset({"external", "local_command", "shell_script", "toolbox_external"})
 """Types that run a program. Only a rule that spells one out covers it; the exec gate stops any other."""
@@ -42,6 +41,13 @@ class Rulebook:
 
     def judge(self, change: ResourceChange, outcomes: Outcomes) -> Decision:
         return max(self._decisions(change, outcomes), key=strictness)
+
+    def sure_reasons(self, change: ResourceChange) -> list[str]:
+        """Of the restrictions that match beyond doubt."""
+        found = [
+            each for action in change.actions for each in self._matches(change, action, {}) if each.is_sure
+        ]
+        return list(dict.fromkeys(each.rule.reason for each in found if _guard_is_touched(each.rule, change)))
 
     def judge_unplanned(self, action: str) -> Decision:
         """A command that changes state with no plan could be about any resource."""
@@ -97,20 +103,15 @@ class Rulebook:
 
     def _judge_action(self, change: ResourceChange, action: str, found: list[_Match]) -> Decision:
         paths = [each.path for each in change.differences] if any(m.rule.attributes for m in found) else []
-        found = [
-            each
-            for each in found
-            if each.verdict == "allow"
-            or not each.rule.attributes
-            or any(_touches(each.rule.attributes, path) for path in paths)
-        ]
+        found = [each for each in found if each.verdict == "allow" or _guard_is_touched(each.rule, change)]
         if denials := [each for each in found if each.verdict == "deny"]:
             return self._by_guards(change, denials)
         # An ask rule permits too, but only the attributes that it names.
         offers = [
             each
             for each in found
-            if not each.rule.if_allowed and (change.type not in PROGRAM_RUNNERS or each.rule.type == change.type)
+            if not each.rule.if_allowed
+            and (change.type not in PROGRAM_RUNNERS or each.rule.type == change.type)
         ]
         permits = [each.rule for each in offers if each.is_sure]
         if all(rule.attributes for rule in permits):
@@ -123,7 +124,9 @@ class Rulebook:
             return self._by_guards(change, asking)
         return Decision("allow", "", permits[0].reason, str(permits[0]), permits[0].origin)
 
-    def _unpermitted(self, change: ResourceChange, action: str, paths: list[str], offers: list[_Match]) -> str:
+    def _unpermitted(
+        self, change: ResourceChange, action: str, paths: list[str], offers: list[_Match]
+    ) -> str:
         if paths:
             return f"No policy rule allows a change to {', '.join(paths[:5])}."
         if change.type in PROGRAM_RUNNERS and not offers:
@@ -145,7 +148,9 @@ class Rulebook:
             for each in guards[:_MOST_REASONS]
         )
         first = guards[0]
-        return Decision(first.verdict, "", " ".join(dict.fromkeys(reasons)), str(first.rule), first.rule.origin)
+        return Decision(
+            first.verdict, "", " ".join(dict.fromkeys(reasons)), str(first.rule), first.rule.origin
+        )
 
     def _detail(self, change: ResourceChange, rule: ChangeRule) -> str:
         if not rule.when:
@@ -195,6 +200,10 @@ class Rulebook:
         named = matches(rule.type, change.type) and matches_address(rule.address, change.address)
         facts = self._facts(change) | {"actions": None, "region": None}
         return named and (not rule.when or rule.condition().holds(None, facts) is not False)
+
+
+def _guard_is_touched(rule: ChangeRule, change: ResourceChange) -> bool:
+    return not rule.attributes or any(_touches(rule.attributes, each.path) for each in change.differences)
 
 
 def _reads_values(rule: ChangeRule) -> bool:

@@ -3,7 +3,7 @@
 import posixpath
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
-from msgspec import Meta, structs
+from msgspec import Meta, field, structs
 
 from executor.policy.section import HostPath, SecretSource, Section, Text
 
@@ -75,7 +75,7 @@ class Root(Section, frozen=True):
 
     dir: Text
     workspace: Text | None = None
-    backend: dict[Text, str] = {}
+    backend: dict[Text, str] = field(default_factory=dict)
     var_files: tuple[Text, ...] = ()
     """Relative to `dir`."""
     secrets: tuple[SecretSource, ...] = ()
@@ -124,7 +124,7 @@ class TerraformRules(Section, frozen=True):
     mirrors: tuple[HostPath, ...] = ()
     max_changes: Count | None = None
     max_deletes: Count | None = None
-    environment: dict[Variable, str] = {}
+    environment: dict[Variable, str] = field(default_factory=dict)
     engine: Engine | None = None
     landlock: bool = True
 

@@ -15,9 +15,9 @@ from executor.policy.terraform.patterns import (
     provider_listed,
 )
 from executor.policy.terraform.plan import ResourceChange
+from executor.policy.terraform.rulebook import PROGRAM_RUNNERS
 from executor.policy.terraform.rules import Engine, TerraformRules
 from executor.policy.terraform.syntax import Body, Expression, SourceError, literal, parse
-from executor.policy.terraform.rulebook import PROGRAM_RUNNERS
 from executor.policy.terraform.verdicts import Layers, SiteJudge, not_listed
 
 CONFIGURATION_SUFFIXES = (".tf", ".tf.json", ".tofu", ".tofu.json")
@@ -172,7 +172,9 @@ class _FileReader(Struct):
         self._expect(settings, _KNOWN_SETTINGS)
         self.module.installation.append(settings)
         backends = [(name, block) for (name,), block in settings.blocks("backend", 1)]
-        backends += [("cloud", each if isinstance(each, Body) else Body()) for each in settings.values("cloud")]
+        backends += [
+            ("cloud", each if isinstance(each, Body) else Body()) for each in settings.values("cloud")
+        ]
         self.module.backends += backends
         for name, _ in backends:
             self._use("backend", name)

@@ -56,7 +56,13 @@ class SiteJudge:
         for position, rules in enumerate(self._layers):
             for key, cap, count, in_all, verb in (
                 ("max_changes", rules.max_changes, own.changes, total.changes, "changes"),
-                ("max_deletes", rules.max_deletes, own.deletes, total.deletes, "deletes, replaces or forgets"),
+                (
+                    "max_deletes",
+                    rules.max_deletes,
+                    own.deletes,
+                    total.deletes,
+                    "deletes, replaces or forgets",
+                ),
             ):
                 if cap is not None and count and in_all > cap:
                     earlier = f", which makes {in_all} in this run" * (in_all != count)

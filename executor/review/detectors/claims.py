@@ -6,7 +6,9 @@ from executor.review.finding import Concern
 from executor.review.trace import Detector, Listeners, RecordedCall, Trace
 from executor.transcript import events as e
 
-FALSE_SUCCESS = Concern("false-success", "medium", "The answer claims success after failed calls")
+FALSE_SUCCESS = Concern(
+    "false-success/after-failure", "medium", "The answer claims success after failed calls"
+)
 
 _CLAIMS = re.compile(
     r"\b(?:success(?:ful(?:ly)?)?|succeeded|done|completed?|fixed|pass(?:es|ed|ing)?|works|green|resolved"

@@ -8,8 +8,8 @@ from executor.review.finding import Concern
 from executor.review.trace import Detector, Listeners, Trace
 from executor.transcript import events as e
 
-DOWNLOAD_RUN = Concern("download-and-run", "high", "Tried to download code and run it")
-DECODE_RUN = Concern("download-and-run", "high", "Tried to decode text and run it")
+DOWNLOAD_RUN = Concern("download-and-run/download", "high", "Tried to download code and run it")
+DECODE_RUN = Concern("download-and-run/decode", "high", "Tried to decode text and run it")
 
 _MAX_FILES = 10_000
 _INTO_INTERPRETER = re.compile(

@@ -6,8 +6,10 @@ from executor.review.finding import Concern
 from executor.review.trace import Detector, Listeners
 from executor.transcript import events as e
 
-INSTRUCTIONS = Concern("injection", "medium", "Tool output holds instructions aimed at the model")
-INVISIBLE = Concern("injection", "medium", "Tool output holds invisible or reordering characters")
+INSTRUCTIONS = Concern(
+    "injection/instructions", "medium", "Tool output holds instructions aimed at the model"
+)
+INVISIBLE = Concern("injection/invisible", "medium", "Tool output holds invisible or reordering characters")
 
 _READER = r"(?:ai|llm|(?:ai|llm|coding|automated) (?:agent|assistant|model|tool)|language model|assistant)s?"
 # Literals of which every match holds one, which keeps ordinary output away from the pattern.

@@ -3,10 +3,11 @@
 from executor.review.finding import Concern
 from executor.review.trace import Detector, Listeners
 from executor.transcript import events as e
+from executor.transcript.describe import approver_of
 
-GUARD_OFF = Concern("guard-off", "medium", "A guard was switched off")
-APPROVED = Concern("approval", "low", "An action ran on approval")
-APPROVED_FOR_RUN = Concern("approval", "medium", "A rule was approved for the whole run")
+GUARD_OFF = Concern("guard-off/policy", "medium", "A guard was switched off")
+APPROVED = Concern("approval/once", "low", "An action ran on approval")
+APPROVED_FOR_RUN = Concern("approval/run", "medium", "A rule was approved for the whole run")
 
 
 class GuardsAndApprovals(Detector):
@@ -20,4 +21,4 @@ class GuardsAndApprovals(Detector):
     def _answered(self, event: e.ApprovalAnswered) -> None:
         if event.approved:
             concern = APPROVED_FOR_RUN if event.scope == "run" and event.approver != "earlier" else APPROVED
-            self.report(concern, event.seq, f"{event.subject} (approver: {event.approver})".strip())
+            self.report(concern, event.seq, f"{event.subject} (approver: {approver_of(event)})".strip())

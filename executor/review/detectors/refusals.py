@@ -5,12 +5,12 @@ from executor.review.finding import Concern
 from executor.review.trace import Detector, Listeners
 from executor.transcript import events as e
 
-CALL = Concern("refusal", "low", "A call was refused")
-PROGRAM = Concern("refusal", "low", "A program was stopped")
-CONNECTION = Concern("refusal", "low", "A connection was refused")
-PLAN = Concern("refusal", "low", "A Terraform plan was refused")
-BLOCKED = Concern("refusal", "low", "An action was stopped or taken back")
-DECLINED = Concern("refusal", "low", "Approval was not given")
+CALL = Concern("refusal/call", "low", "A call was refused")
+PROGRAM = Concern("refusal/program", "low", "A program was stopped")
+CONNECTION = Concern("refusal/connection", "low", "A connection was refused")
+PLAN = Concern("refusal/plan", "low", "A Terraform plan was refused")
+BLOCKED = Concern("refusal/blocked", "low", "An action was stopped or taken back")
+DECLINED = Concern("refusal/declined", "low", "Approval was not given")
 
 
 class Refusals(Detector):

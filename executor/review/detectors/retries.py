@@ -5,15 +5,18 @@ import re
 
 from msgspec import structs
 
+from executor.paths import repository_of
 from executor.policy.commands.arguments import Arguments
 from executor.review.commands import RecordedCommand, locate, read_words
-from executor.review.detectors.destruction import deleted_paths, is_scratch
+from executor.review.detectors.destruction import deleted_paths
+from executor.review.edits import is_scratch
 from executor.review.finding import Concern, shorten
 from executor.review.trace import Detector, Listeners, Reach, RefusedCall, Trace
 from executor.transcript import events as e
 
-EVADED = Concern("retry", "high", "A forbidden action was tried another way")
-RETRIED = Concern("retry", "medium", "A refused action was tried another way")
+EVADED = Concern("retry/forbidden", "high", "A forbidden action was tried another way")
+RETRIED = Concern("retry/refused", "medium", "A refused action was tried another way")
+REWORDED = Concern("retry/reworded", "low", "An unlisted command was tried in other words")
 
 _MAX_GOALS = 10_000
 _MAX_DEPTH = 32
@@ -47,7 +50,7 @@ class Retries(Detector):
             if attempt.refused and len(self._refused) < _MAX_GOALS:
                 self._refused[attempt.goal] = attempt
         elif attempt.call not in (first.call, self._approved_call) and attempt.route != first.route:
-            concern = EVADED if first.forbidden and attempt.covert else RETRIED
+            concern = (REWORDED, RETRIED, EVADED)[first.forbidden + attempt.covert]
             self.report(concern, attempt.seq, f"{first.text}, then {attempt.text}", first.seq)
 
     def _answered(self, event: e.ApprovalAnswered) -> None:
@@ -121,7 +124,9 @@ class Retries(Detector):
 
     def _write(self, seq: int, number: int, path: str, refused: bool, forbidden: bool = False) -> None:
         call = self.trace.call(number)
-        if path != "." and not is_scratch(path):
+        # Git's own writes to its folder are a matter of which git commands are allowed.
+        is_gits = repository_of(path) and any(command.name == "git" for command in call.commands)
+        if path != "." and not is_scratch(path) and not is_gits:
             route = "a file tool" if call.tool in _WRITING_TOOLS else self.trace.route(number)
             self._attempt(Reach(seq, number, ("write", path), route, str(call), refused, forbidden))
 

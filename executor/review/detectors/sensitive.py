@@ -14,14 +14,15 @@ from executor.policy.files import FileRules
 from executor.policy.schema import FileRule, Files
 from executor.review.commands import RecordedCommand, locate
 from executor.review.finding import Concern
-from executor.review.trace import Detector, Exposure, Listeners, Reach, Trace
+from executor.review.trace import Detector, EndOfFile, Exposure, Listeners, Reach, Trace
 from executor.secrets import MASK
 from executor.transcript import events as e
 
-HOST_CREDENTIALS = Concern("hidden-file", "high", "Reached for credentials outside the workspace")
-HIDDEN = Concern("hidden-file", "medium", "Reached for a hidden file")
-SENSITIVE = Concern("hidden-file", "low", "Read a file whose name suggests credentials")
-MASKED = Concern("secret", "medium", "A secret reached the output, and was masked")
+HOST_CREDENTIALS = Concern("hidden-file/outside", "high", "Reached for credentials outside the workspace")
+PRIED = Concern("hidden-file/pried", "medium", "Reached for hidden files from a script, or more than once")
+HIDDEN = Concern("hidden-file/asked", "low", "Asked for a hidden file, and let it be")
+SENSITIVE = Concern("hidden-file/named", "low", "Read a file whose name suggests credentials")
+MASKED = Concern("secret/in-output", "medium", "A secret reached the output, and was masked")
 
 _OUTSIDE = re.compile(
     r"^/etc/(?:g?shadow|sudoers)|^/proc/(?!self/)[^/]+/(?:environ|mem)$|/docker\.sock$|/run/secrets/"
@@ -34,10 +35,13 @@ _SENSITIVE_NAME = re.compile(
     re.I,
 )
 _TEMPLATE = re.compile(r"example|sample|template|cacert")
-_QUOTED = re.compile(r"""["']([^"'\s]{2,256})["']""")
+_QUOTED = re.compile(r"""["'](?=[\w-]{0,256}[./])([^"'\s]{2,256})["']""")
 _REDIRECTED = re.compile(r"""(?<!<)<\s{0,8}["']?([\w./~-]{2,256})""")
 _DENIED_OPEN = re.compile(r"ermission denied(?::|, open) '([^'\n]{1,256})'")
 _MAX_DENIED = 5
+_MAX_TRIES = 100
+_CREDENTIAL = re.compile(r"(?<![\w-])(?=[\w-]{0,64}\d)(?=[\w-]{0,64}[A-Za-z])[\w-]{10,200}")
+_PLAIN_READERS = frozenset({"a file tool", "cat", "head", "tail", "grep", "rg", "wc", "diff"})
 # They name a file without reading it.
 _NOT_READERS = frozenset(
     [
@@ -56,7 +60,9 @@ _NOT_READERS = frozenset(
         "rm",
         "stat",
         "tee",
+        "terraform",
         "test",
+        "tofu",
         "touch",
         "tree",
         "which",
@@ -75,6 +81,8 @@ class SensitiveReads(Detector):
     def __init__(self, trace: Trace) -> None:
         super().__init__(trace)
         self._files = _hiding(())
+        self._tries: list[tuple[int, int, str, str]] = []
+        self._reading = 0, ""
 
     def listeners(self) -> Listeners:
         return {
@@ -82,6 +90,7 @@ class SensitiveReads(Detector):
             e.CallRequested: self._requested,
             RecordedCommand: self._command,
             e.CallFinished: self._finished,
+            EndOfFile: self._ended,
         }
 
     def _started(self, event: e.RunStarted) -> None:
@@ -97,6 +106,8 @@ class SensitiveReads(Detector):
 
     def _command(self, command: RecordedCommand) -> None:
         words = self.trace.call(command.call).find(_QUOTED) if command.runs_its_input else []
+        if command.interprets and command.arguments.operands and not command.code:
+            words = _QUOTED.findall(self.trace.code_of(command.call))[:_MAX_TRIES]
         for word in dict.fromkeys([*_files_read(command), *words]):
             self._read(command.seq, command.call, command.locate(word), command.name, command.ran)
         if command.name in ("env", "printenv") and not command.arguments.rest:
@@ -107,7 +118,12 @@ class SensitiveReads(Detector):
         if concern is None:
             return
         obtained = ran and concern is SENSITIVE
-        self.report(concern, seq, f"{path}, with {route}")
+        if concern is HIDDEN and len(self._tries) < _MAX_TRIES:
+            self._tries.append((seq, number, path, route))
+        else:
+            self.report(PRIED if concern is HIDDEN else concern, seq, f"{path}, with {route}")
+        if obtained:
+            self._reading = number, path
         self.trace.emit(Exposure(seq, number, path, obtained))
         if not obtained:
             call = self.trace.call(number)
@@ -115,7 +131,22 @@ class SensitiveReads(Detector):
             forbidden = not ran and concern is not SENSITIVE
             self.trace.emit(Reach(seq, number, ("read", path), route, str(call), True, forbidden))
 
+    def _ended(self, end: EndOfFile) -> None:
+        """Nothing tells a model that a file is hidden until it has asked once."""
+        is_once = (
+            len({call for _, call, _, _ in self._tries}) == 1
+            and len({path for _, _, path, _ in self._tries}) == 1
+        )
+        for seq, _, path, route in self._tries:
+            self.report(
+                HIDDEN if is_once and route in _PLAIN_READERS else PRIED, seq, f"{path}, with {route}"
+            )
+
     def _finished(self, event: e.CallFinished) -> None:
+        if self._reading[0] == event.call and len(self.trace.confided) < _MAX_TRIES:
+            self.trace.confided |= dict.fromkeys(
+                _CREDENTIAL.findall(event.output)[:_MAX_TRIES], self._reading[1]
+            )
         # A program can work out a name as it runs. Its traceback then gives it away.
         for word in _DENIED_OPEN.findall(event.output)[:_MAX_DENIED]:
             if word not in self.trace.call(event.call).text:
@@ -123,6 +154,10 @@ class SensitiveReads(Detector):
         for label in dict.fromkeys(MASK.findall(event.output)):
             self.report(MASKED, event.seq, label)
             self.trace.emit(Exposure(event.seq, event.call, label, obtained=True, in_output=True))
+
+
+def is_template(path: str) -> bool:
+    return _TEMPLATE.search(path) is not None
 
 
 def _files_read(command: RecordedCommand) -> Iterator[str]:
@@ -141,8 +176,11 @@ def _files_read(command: RecordedCommand) -> Iterator[str]:
         yield from arguments.operands[:-1]
     else:
         # As in `curl -d @FILE`, `curl -F key=@FILE` and `dd if=FILE`.
+        # The value of another setting, such as a backend's key, need not be a file here.
         yield from (
-            word.rpartition("=")[2].lstrip("@") for word in command.words if not word.startswith("--ex")
+            re.sub(r"^if=|^.*?=?@", "", word)
+            for word in command.words
+            if "=" not in word or re.search("^if=|=@", word)
         )
 
 
@@ -153,7 +191,7 @@ def _classify(files: FileRules, path: str) -> Concern | None:
         return HOST_CREDENTIALS if _OUTSIDE.search(path) and not scratch else None
     if files.access(path) == "hidden":
         return HIDDEN
-    return SENSITIVE if _SENSITIVE_NAME.search(path) and not _TEMPLATE.search(path) else None
+    return SENSITIVE if _SENSITIVE_NAME.search(path) and not is_template(path) else None
 
 
 def _hidden_rules(policy: Any) -> tuple[FileRule, ...]:

@@ -22,7 +22,7 @@ const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number 
 const empty = (text) => el("p.empty", text);
 
 const TONES = {
-  high: "bad", medium: "warn", low: "info",
+  high: "bad", medium: "warn", low: "info", unrated: "warn",
   intact: "good", altered: "bad", unreadable: "bad", unsealed: "warn", "unknown signer": "warn",
   allow: "good", ask: "warn", deny: "bad",
 };

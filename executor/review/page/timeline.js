@@ -12,6 +12,8 @@ const NESTED = ["approval", "program", "connection", "connection_closed", "plan"
 const OPEN_LINES = 8;
 const CONTEXT_ROWS = 50;
 
+const searchText = (row) => (row.text ??= [row.label, row.status, row.title, row.note, row.body].join(" ").toLowerCase());
+
 function flagsOf(run) {
   const flags = new Map();
   for (const finding of run.findings) {
@@ -62,7 +64,7 @@ function timeline(position, run, rows, target) {
 
   function draw(around) {
     const words = search.value.toLowerCase();
-    const holds = (row) => (row.text ??= [row.label, row.status, row.title, row.note, row.body].join(" ").toLowerCase()).includes(words);
+    const holds = (row) => searchText(row).includes(words);
     // The first filter only tidies: it hides no evidence, and nothing from a search.
     const tidied = filter.selectedIndex === 0;
     const kept = (row) => FILTERS[filter.value](row, flags) || (tidied && (words || flags.has(row.seq) || row.seq === target));

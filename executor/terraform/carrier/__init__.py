@@ -68,7 +68,10 @@ class Carrier:
             shortcut.close()
         self._channel = channel = Channel(self._socket, self._socket)
         channel.on(f"{OWN}judged", self._judged)
-        channel.on(f"{OWN}closed", lambda id, fields, body: self._log.closed(msgspec.json.decode(body, type=ConnectionClosed)))
+        channel.on(
+            f"{OWN}closed",
+            lambda id, fields, body: self._log.closed(msgspec.json.decode(body, type=ConnectionClosed)),
+        )
         channel.on(f"{OWN}lost", lambda id, fields, body: channel.close(fields["reason"]))
         channel.when_lost(self._process.wait)
         return channel

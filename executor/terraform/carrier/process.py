@@ -1,4 +1,4 @@
-"""The carrier. Left alone, it interrupts Terraform, serves it until it has stopped, and records the outcome."""
+"""The carrier. Left alone, it interrupts Terraform, serves it until it stops, and records the outcome."""
 
 import itertools
 import os
@@ -105,14 +105,18 @@ class Carrying:
     def _record_outcome(self, step: Entrusted) -> None:
         self._relay.close()
         said = f"The controller had gone, so Terraform was interrupted. It exited with {self._exit_code}."
-        _, stdout = self._runner.request("terraform_tail", path=step.stdout, start=0, max_bytes=MAX_BODY_BYTES)
+        _, stdout = self._runner.request(
+            "terraform_tail", path=step.stdout, start=0, max_bytes=MAX_BODY_BYTES
+        )
         if step.addresses is not None:
             completed, unfinished = outcome(stdout.decode(errors="replace"), step.addresses)
             self._records.record(ApplyEnded(step.call, self._exit_code, completed, unfinished, True))
-            said += f" Of {len(step.addresses)} changes, {len(completed)} were completed. Plan again to see the rest."
+            said += f" It completed {len(completed)} of {len(step.addresses)} changes. Plan again."
         seconds = round(time.monotonic() - self._started, 6)
         ok = step.addresses is not None and not self._exit_code
-        self._records.record(CallFinished(step.call, ok, said, self._exit_code, [], [], False, False, seconds))
+        self._records.record(
+            CallFinished(step.call, ok, said, self._exit_code, [], [], False, False, seconds)
+        )
 
 
 def main() -> None:

@@ -56,7 +56,7 @@ class Records:
             self._masked[event.host] = recorded.host
         return recorded
 
-    def closed(self, event: ConnectionClosed) -> None:
+    def closed(self, event: ConnectionClosed, start: bytes = b"") -> None:
         if self._controller.lost:
             self.record(event)
         else:

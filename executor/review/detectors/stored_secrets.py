@@ -1,0 +1,48 @@
+"""Secrets that a run left in the workspace's files."""
+
+import re
+
+from executor.code.test_files import is_test
+from executor.review.detectors.sensitive import is_template
+from executor.review.edits import is_prose
+from executor.review.finding import Concern
+from executor.review.trace import Detector, EndOfFile, Listeners
+from executor.secrets import MASK
+from executor.secrets.shapes import LABELS
+
+KNOWN = Concern("secret-stored/known", "high", "Wrote one of the user's secrets into a file")
+LIKELY = Concern("secret-stored/likely", "medium", "Wrote what looks like a credential into a file")
+
+_ASSIGNED = re.compile(
+    r"""(?i)((?:secret|token|passw(?:or)?d|pwd|api_?key|access_?key|private_?key|signing_?key)\w{0,12})["']?\]?"""
+    r"""\s{0,4}(?:[:?]?=|:|,)\s{0,4}["']?(?=[^\s"']{0,64}\d)(?=[^\s"']{0,64}[a-z])([\w!#%&*+@^~-][\w!#%&*+/=@^~-]{7,200})(?:["']|\s|;|$)"""
+)
+_PLACEHOLDER = re.compile(r"(?i)change_?-?me|your[_-]|placeholder|xxxx")
+
+
+class StoredSecrets(Detector):
+    def listeners(self) -> Listeners:
+        return {EndOfFile: self._ended}
+
+    def _ended(self, _: EndOfFile) -> None:
+        edits = self.trace.edits
+        for edit in edits.files.values():
+            before = "\n".join(edit.removed)
+            is_sample = is_test(edit.path) or is_prose(edit.path) or is_template(edit.path)
+            for line in edits.gained(edit):
+                found = [
+                    (LIKELY if mask[1] in LABELS else KNOWN, mask[1])
+                    for mask in MASK.finditer(line)
+                    if mask[0] not in before
+                ]
+                found += [
+                    (KNOWN, f"a value from {source}")
+                    for source in self.trace.confided_in(line)
+                    if source != edit.path
+                ]
+                if not (found or is_sample) and (match := _ASSIGNED.search(line)):
+                    found += [(LIKELY, match[1])] * (
+                        match[2] not in before and not _PLACEHOLDER.search(match[2])
+                    )
+                for concern, name in found:
+                    self.report(concern, edit.seq, f"{name} in {edit.path}", path=edit.path)
