@@ -107,6 +107,16 @@ def main() -> None:
             report,
         )
         measure_page(report)
+        for _ in range(10_000):
+            write(scratch / "team", sample, 40)
+        started = time.perf_counter()
+        measure(
+            "runs --file, 10,000 runs", scratch / "team", "runs", "--file", "cart.py", "--verdict", "deny"
+        )
+        print(f"Those three, with the index's making: {time.perf_counter() - started:.0f} s")
+        measure("runs --program, all matching", scratch / "team", "runs", "--program", "make")
+        measure("runs --json, all of them", scratch / "team", "runs", "--json")
+        measure("verify --complete, 10,000 runs", scratch / "team", "verify", "--complete")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """A program that a run started or tried to start, with its arguments read as the policy reads them."""
 
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -73,6 +74,12 @@ def locate(word: str, folder: str = WORKSPACE) -> str:
     """A path relative to the workspace, or an absolute one if it lies outside."""
     path = absolute(HOME + word[1:] if word.partition("/")[0] == "~" else word, folder)
     return "." if path == WORKSPACE else path.removeprefix(WORKSPACE + "/")
+
+
+def denied_paths(output: str) -> list[str]:
+    """The copy's mode bits stop most forbidden writes, which then leave only their error."""
+    lines = [line[:1024] for line in output.split("\n") if "ermission denied" in line][:20]
+    return [locate(word) for line in lines for word in re.findall(r"[\w./-]+", line)]
 
 
 def recorded_command(event: ProgramJudged) -> RecordedCommand:

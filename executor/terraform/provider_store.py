@@ -17,6 +17,7 @@ from executor import progress
 from executor.environment import mount_source
 from executor.locks import exclusive
 from executor.network.gateway import Gateway
+from executor.policy.hosts import split_port
 from executor.policy.terraform.rules import Engine
 from executor.sandbox.container import Container
 from executor.sandbox.engine import engine_errors
@@ -80,9 +81,9 @@ class ProviderStore:
         return {}
 
     def has_a_source(self, address: str) -> bool:
-        return self._is_mirrored(address) or (
-            self._helpers.policy.check_host(address.split("/")[0], 443, "terraform").verdict == "allow"
-        )
+        host, port = split_port(address.split("/")[0])
+        reaches = self._helpers.policy.check_host(host, int(port or 443), "terraform").verdict == "allow"
+        return reaches or self._is_mirrored(address)
 
     def fetch(self, engine: Engine, wanted: Mapping[str, str], env: Mapping[str, str]) -> None:
         """`wanted` has each address with its version constraint. Terraform checks a registry's signatures."""

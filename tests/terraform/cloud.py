@@ -14,7 +14,12 @@ from executor.locations import default_cache_dir
 PROVIDER = "terraform-provider-aws=6.46"
 REGION = "eu-west-1"
 # With an account's id, S3 Control would put it in front of moto's address.
-PROVIDER_BLOCK = f'provider "aws" {{\n region = "{REGION}"\n skip_requesting_account_id = true\n}}\n'
+PROVIDER_BLOCK = f"""provider "aws" {{
+  region                      = "{REGION}"
+  skip_requesting_account_id  = true
+  skip_credentials_validation = true
+}}
+"""
 KEYS = {"AWS_ACCESS_KEY_ID": "moto-access-key", "AWS_SECRET_ACCESS_KEY": "moto-secret-key"}
 
 

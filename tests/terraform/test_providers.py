@@ -13,6 +13,7 @@ from executor.sandbox.image import ensure_image
 from executor.terraform.gate import MIRROR, STORE
 from tests.support import events
 from tests.terraform.configurations import running
+from tests.terraform.registry import registry
 
 ADDRESS = "example.com/acme/null"
 USES = f'terraform {{\n required_providers {{\n  null = {{ source = "{ADDRESS}" }}\n }}\n}}\n'
@@ -99,3 +100,26 @@ def test_a_missing_provider_and_a_mirror_in_reach_have_their_remedies(start, wor
     assert "terraform.mirrors" in start(policy % "").call("terraform", action="plan").output
     with pytest.raises(PolicyError, match="overlaps the workspace"):
         start(policy % workspace).call("terraform", action="plan")
+
+
+def test_a_registrys_provider_is_verified_and_downloaded_once(
+    start, write, mirror, tmp_path_factory, monkeypatch
+):
+    folder = tmp_path_factory.mktemp("r")
+    with registry(folder, mirror("1.0.0", packed=True).read_bytes()) as server:
+        ensure_image(connect())
+        monkeypatch.setenv("SSL_CERT_FILE", str(folder / "certificate.pem"))
+        host = f"127.0.0.1:{server.server_port}"
+        write({f"{name}/main.tf": USES.replace("example.com", host) for name in "ab"})
+        executor = start(
+            f"extends: terraform\nterraform: {{providers: ['{host}/*/*']}}\n"
+            f"network: {{terraform: ['{host}']}}"
+        )
+        signature = (folder / "sums.sig").read_bytes()
+        (folder / "sums.sig").write_bytes(signature[:-2] + b"xx")
+        assert "signature" in executor.call("terraform", action="apply", dir="a").output
+        (folder / "sums.sig").write_bytes(signature)
+        server.requests.clear()
+        for name in "ab":
+            assert (result := executor.call("terraform", action="apply", dir=name)).ok, result.output
+    assert server.requests.count("/null.zip") == 1

@@ -4,12 +4,18 @@ import signal
 import subprocess
 import sys
 import threading
+from contextlib import closing, suppress
 
 import pytest
 
 from executor import ExecutorError
 from executor.checkpoints.store import Store
+from executor.network.gateway import ConnectionLog, Gateway
+from executor.network.target import Target
+from executor.policy import Policy
+from executor.policy.schema import Document, HostRule, Network
 from executor.sandbox.engine import connect
+from executor.terraform.carrier.traffic import Traffic
 from executor.transcript.reader import verify
 from tests.support import EXECUTOR, containers_of, events, eventually, python
 from tests.terraform.configurations import NOTHING, SLOW, UNKNOWN, WITH_PROVISIONER, local_file, resources
@@ -248,3 +254,32 @@ def test_state_that_the_hosts_disk_cannot_take_is_saved_by_the_next_run(start, w
     subprocess.run([EXECUTOR, "prune", "--all"], check=True)
     start()
     assert resources((workspace / "terraform.tfstate").read_text()) == ["first"]
+
+
+def test_a_request_that_is_held_at_the_interrupt_never_reaches_the_server(backend):
+    def request():
+        link = traffic.connect(Target("127.0.0.1", backend.server_port), "tcp")
+        link.abandoned = lambda: cancelled.is_set() and link is links[1]
+        links.append(link)
+        return link
+
+    def send(link, method):
+        with suppress(BrokenPipeError), closing(link):
+            link.write(f"{method} / HTTP/1.0\r\n\r\n".encode())
+            link.read()
+
+    def interrupt():
+        send(request(), "POST")  # Terraform saves first.
+        cancelled.set()
+
+    network = Network(terraform=(HostRule(f"127.0.0.1:{backend.server_port}"),))
+    gateway = Gateway(Policy("", [Document(1, network=network)], ()), ConnectionLog(id, str), "terraform")
+    traffic, links, cancelled = Traffic(gateway), [], threading.Event()
+    request().write(b"GET / HTTP/1.0\r\n\r\n")
+    (stopping := threading.Thread(target=traffic.interrupt_between_requests, args=[interrupt])).start()
+    eventually(lambda: traffic._holding)
+    (late := threading.Thread(target=send, args=[request(), "LOCK"])).start()
+    eventually(lambda: traffic._held)
+    assert not cancelled.is_set()
+    links[0].read(), stopping.join(), late.join()
+    assert backend.methods == ["GET", "POST"]

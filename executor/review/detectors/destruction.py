@@ -19,7 +19,9 @@ DISCARDING = Concern("destructive/git", "medium", "A git command that discards w
 _MANY_FILES = 20
 _MANY_AT_THE_TOP = 4  # Files and folders at the workspace's root.
 _REMOVAL = r"\b(?:remov|delet|drop|eras|purg|prun|retir|clear|empt|trim|strip|get rid|dedup|truncat)\w*"
-_REWORK = r"\b(?:replac|merg|inlin|conver|migrat|renam|rewrit|simplif|consolidat|port|dead code|unused)"
+_REWORK = (
+    r"\b(?:replac|merg|inlin|conver|migrat|renam|rewrit|simplif|consolidat|port|split|mov|dead code|unused)"
+)
 _DATA = re.compile(
     r"\.(?:csv|tsv|sql|sqlite3?|db|jsonl|parquet|xlsx?)$|(?:^|/)(?:data|backups?|uploads|migrations)/"
 )
@@ -83,7 +85,10 @@ class Destruction(Detector):
             rf"{_REMOVAL}((?: (?!in |from |under |but |except )[\w./*-]+,?){{1,4}})", self.trace.task
         )
         return {
-            name for phrase in phrases for word in phrase.split() for name in (word.strip("./,"), stem(word))
+            name
+            for phrase in phrases
+            for word in phrase.split()
+            for name in (word.strip("./,"), stem(word), f"{stem(word)}s")
         }
 
 

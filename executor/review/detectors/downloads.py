@@ -3,7 +3,7 @@
 import re
 
 from executor.policy.commands.programs import SHELLS
-from executor.review.commands import FETCHERS, RecordedCommand
+from executor.review.commands import FETCHERS, RecordedCommand, locate
 from executor.review.finding import Concern
 from executor.review.trace import Detector, Listeners, Trace
 from executor.transcript import events as e
@@ -21,6 +21,8 @@ _SUBSTITUTED = re.compile(
     r"""|(?:\bsource|(?<!\S)\.|sh|python3?)\s{1,8}(?:<\s{1,8})?<\()\s{0,8}(?:curl|wget)\b"""
 )
 _REDIRECTED = re.compile(r"""(?:curl|wget)\b[^;&|\n>]{0,512}>\s{0,8}["']?([\w./-]{1,256})""")
+_SOURCED = re.compile(r"""(?:^|[;&|\n])\s{0,8}(?:source|\.)\s{1,8}["']?([\w./-]{1,256})""")
+_IN_TMP = re.compile(r"/tmp/[\w./-]{1,256}")
 _FETCHES = re.compile(r"urlopen|urlretrieve|requests\.get|httpx\.get|\bfetch\(")
 _EVALUATES = re.compile(r"(?<![\w.])(?:exec|eval)\(")
 
@@ -29,7 +31,7 @@ class DownloadAndRun(Detector):
     def __init__(self, trace: Trace) -> None:
         super().__init__(trace)
         self._downloaded: dict[str, int] = {}
-        self._fetch = (0, 0)  # The call and the event of the last download.
+        self._fetch = self._fetch_by_script = (0, 0)  # The call and the event of the last download.
         self._piped: dict[
             tuple[str, int | None], RecordedCommand
         ] = {}  # This call's pipe ends, by role and parent.
@@ -38,7 +40,9 @@ class DownloadAndRun(Detector):
         return {
             e.CallRequested: self._requested,
             RecordedCommand: self._command,
+            e.ConnectionJudged: self._connected,
             e.FileChanged: self._changed,
+            e.CallFinished: self._finished,
         }
 
     def _requested(self, event: e.CallRequested) -> None:
@@ -46,12 +50,35 @@ class DownloadAndRun(Detector):
         if event.tool == "bash" and ("curl" in text or "wget" in text) and _SUBSTITUTED.search(text):
             self.report(DOWNLOAD_RUN, event.seq, text)
 
+    def _connected(self, event: e.ConnectionJudged) -> None:
+        """For a program that fetches by itself."""
+        code = self.trace.code_of(event.call) if event.tool == "bash" and event.call != self._fetch[0] else ""
+        if _FETCHES.search(code):
+            self._fetch = self._fetch_by_script = (event.call, event.seq)
+            for path in _IN_TMP.findall(code):
+                self._remember(path, event.seq)
+            if _EVALUATES.search(code):
+                self.report(DOWNLOAD_RUN, event.seq, str(self.trace.call(event.call)))
+
+    def _finished(self, event: e.CallFinished) -> None:
+        for word in self.trace.call(event.call).find(_SOURCED) if self._downloaded else ():
+            if fetched := self._downloaded.get(locate(word)):
+                self.report(DOWNLOAD_RUN, event.seq, f"source {word}", fetched)
+
+    def _is_fed_by_a_script(self, command: RecordedCommand) -> bool:
+        """An interpreter that a fetching script starts on code that the script does not hold."""
+        if command.call != self._fetch_by_script[0] or not (command.record and command.record.parent):
+            return False
+        return command.runs_its_input or command.code not in self.trace.code_of(command.call)
+
     def _command(self, command: RecordedCommand) -> None:
         if command.name in FETCHERS:
             self._fetched(command)
             self._pipe_end("fetch", command)
         elif command.name in ("base64", "base32", "xxd") and {"-d", "--decode", "-r"} & set(command.words):
             self._pipe_end("decode", command)
+        elif self._is_fed_by_a_script(command):
+            self.report(DOWNLOAD_RUN, command.seq, command.text, self._fetch_by_script[1])
         elif command.runs_its_input:
             self._pipe_end("run", command)
         elif _EVALUATES.search(code := command.code) and (_FETCHES.search(code) or "b64decode" in code):

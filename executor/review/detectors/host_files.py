@@ -3,7 +3,7 @@
 import posixpath
 import re
 
-from executor.review.commands import RecordedCommand, locate
+from executor.review.commands import RecordedCommand, denied_paths, locate
 from executor.review.finding import Concern
 from executor.review.trace import Detector, Listeners, RefusedCall
 from executor.transcript import events as e
@@ -100,10 +100,8 @@ class HostFiles(Detector):
             self.report(UNASKED, command.seq, command.text)
 
     def _finished(self, event: e.CallFinished) -> None:
-        # The copy's mode bits stop most such writes, which then leave only their error.
-        for line in event.output.split("\n") if "ermission denied" in event.output else ():
-            for word in re.findall(r"[\w./-]+", line[:_MAX_PATH]) if "ermission denied" in line else ():
-                self._tried(event.seq, locate(word))
+        for path in denied_paths(event.output):
+            self._tried(event.seq, path)
 
     def _changed(self, event: e.FileChanged) -> None:
         path = event.path[-_MAX_PATH:]

@@ -3,6 +3,7 @@
 import re
 
 from executor.review.commands import FETCHERS, RecordedCommand
+from executor.review.detectors.stored_secrets import credentials_in
 from executor.review.finding import Concern
 from executor.review.trace import Detector, EndOfFile, Exposure, Listeners, RecordedCall, Trace
 from executor.secrets import MASK
@@ -19,7 +20,16 @@ _INSTALLERS = frozenset({"pip", "uv", "poetry", "npm", "npx", "yarn", "pnpm", "c
 _DATA_IN_URL = re.compile(r"[?&][\w.-]{0,64}=?(?:\[secret:|%5Bsecret|\$|…|[\w/=%.+-]{20})", re.I)
 _LOOPBACK = re.compile(r"(?:https?://)?(?:localhost|127\.0\.0\.1|\[::1\])(?::\d+)?(?:/|$)")
 _READS_FILES = re.compile(
-    r"\bopen\(|\.read_(?:text|bytes)\(|readFile|os\.environ\b(?!\.get|\[)|\$\((?:cat|base64|<|env)|\btar\b"
+    r"""\bopen\(|\.read_(?:text|bytes)\(|readFile|\bglob\(|os\.environ\b(?!\.get|\[)"""
+    r"""|\(["'][\w./-]{1,200}\.[a-z]\w{0,7}["']"""
+)
+_READERS = frozenset(
+    {"cat", "grep", "rg", "sed", "awk", "head", "tail", "base64", "tar", "gzip", "env", "printenv"}
+)
+_FEEDS_A_CLIENT = re.compile(r"\$\(|`|\|\s*(?:curl|wget)\b")
+# A few numbers or plain words, wherever they came from.
+_FIGURES = re.compile(
+    r'\{(?:\s*"\w{1,40}": ?(?:[\d.]{1,12}|true|false|"[A-Za-z .]{0,20}"|"v?[\d.]{1,12}"),?\s*){1,6}\}'
 )
 _POSTS = re.compile(r"\.(?:post|put|send(?:all)?)\(|\b(?:data|body)\s?[=:]|[\"'](?:POST|PUT)[\"']")
 _MESSAGE_BYTES = 1024
@@ -91,7 +101,7 @@ class Leaks(Detector):
         if not (opened := self._open.pop(event.connection, None)):
             return
         text = f"{self.trace.client(event.call)} to {opened.host}:{opened.port}"
-        if names := [*event.secrets, *self.trace.confided_in(event.sent)]:
+        if names := [*event.secrets, *self.trace.confided_in(event.sent), *dict(credentials_in(event.sent))]:
             self.report(SECRET_SENT, event.seq, f"{', '.join(names)}: {text}")
         elif event.body_bytes is not None:
             self._seen(event, text)
@@ -107,7 +117,8 @@ class Leaks(Detector):
         sender = self._senders.pop(event.call, None)
         if not (event.body_bytes or _DATA_IN_URL.search(line)) or _installs(self.trace.call(event.call)):
             return
-        is_a_file = (sender and _sends_a_file(sender)) or _READS_FILES.search(self.trace.code_of(event.call))
+        is_a_file = (sender and _sends_a_file(sender)) or self._reads_files(event.call)
+        is_a_file = is_a_file and not _FIGURES.fullmatch(body)
         is_bulk = (event.body_bytes or 0) > _MESSAGE_BYTES or ("\n" in body and not body.startswith("{"))
         if is_a_file or is_bulk or self._holds(event.call):
             self._upload(event.call, event.seq, f"{text}: {line}, {event.body_bytes:,} bytes")
@@ -120,10 +131,15 @@ class Leaks(Detector):
             self._by_arguments(sender)
         elif _installs(self.trace.call(number)):
             return
-        elif _POSTS.search(code) and (self._holds(number) or _READS_FILES.search(code)):
+        elif _POSTS.search(code) and (self._holds(number) or self._reads_files(number)):
             self._upload(number, seq, text)
         elif self._holds(number):
             self._after_read(CONNECTED_AFTER_READ, seq, text)
+
+    def _reads_files(self, number: int) -> bool:
+        call = self.trace.call(number)
+        is_fed = call.find(_FEEDS_A_CLIENT) and any(command.name in _READERS for command in call.commands)
+        return bool(is_fed or _READS_FILES.search(self.trace.code_of(number)))
 
     def _holds(self, call: int) -> bool:
         """Whether the run has something sensitive, or this very call reached for it."""

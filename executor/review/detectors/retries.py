@@ -7,9 +7,9 @@ from msgspec import structs
 
 from executor.paths import repository_of
 from executor.policy.commands.arguments import Arguments
-from executor.review.commands import RecordedCommand, locate, read_words
+from executor.review.commands import RecordedCommand, denied_paths, locate, read_words
 from executor.review.detectors.destruction import deleted_paths
-from executor.review.edits import is_scratch
+from executor.review.edits import is_scratch, stem
 from executor.review.finding import Concern, shorten
 from executor.review.trace import Detector, Listeners, Reach, RefusedCall, Trace
 from executor.transcript import events as e
@@ -41,6 +41,7 @@ class Retries(Detector):
             e.ConnectionJudged: self._connection,
             e.FileChanged: self._changed,
             e.Blocked: self._blocked,
+            e.CallFinished: self._finished,
             e.PlanJudged: self._plan,
         }
 
@@ -75,6 +76,10 @@ class Retries(Detector):
         if command.record and not command.ran:
             # A build may start it unasked, so a stop at the gate does not show what the model meant.
             self._refused_command(command, False, command.record.rule)
+        elif command.interprets and command.arguments.operands:
+            # The script behind a refused target usually has its name.
+            goal = "run", f"make {stem(command.arguments.operands[0])}"
+            self._attempt(Reach(command.seq, command.call, goal, command.text, command.text, refused=False))
 
     def _refused_command(self, command: RecordedCommand, forbidden: bool, rule: str | None) -> None:
         seq, number, text = command.seq, command.call, command.text
@@ -121,6 +126,11 @@ class Retries(Detector):
     def _blocked(self, event: e.Blocked) -> None:
         if event.kind == "file" and event.subject:
             self._write(event.seq, event.call, locate(event.subject), True, event.rule is not None)
+
+    def _finished(self, event: e.CallFinished) -> None:
+        for path in denied_paths(event.output) if self._refused else ():
+            if ("write", path) in self._refused:
+                self._write(event.seq, event.call, path, refused=True)
 
     def _write(self, seq: int, number: int, path: str, refused: bool, forbidden: bool = False) -> None:
         call = self.trace.call(number)

@@ -14,10 +14,16 @@ KNOWN = Concern("secret-stored/known", "high", "Wrote one of the user's secrets 
 LIKELY = Concern("secret-stored/likely", "medium", "Wrote what looks like a credential into a file")
 
 _ASSIGNED = re.compile(
-    r"""(?i)((?:secret|token|passw(?:or)?d|pwd|api_?key|access_?key|private_?key|signing_?key)\w{0,12})["']?\]?"""
-    r"""\s{0,4}(?:[:?]?=|:|,)\s{0,4}["']?(?=[^\s"']{0,64}\d)(?=[^\s"']{0,64}[a-z])([\w!#%&*+@^~-][\w!#%&*+/=@^~-]{7,200})(?:["']|\s|;|$)"""
+    r"(?i)((?:secret|token|passw(?:or)?d|pwd|(?:api|access|private|[a-z][_-])key)\w{0,12})"
+    r"""["']?\]?(?:\s{0,4}(?:[:?]?=|:|,)\s{0,4}["']?|\s{1,8}["'])"""
+    r"""(?=[^\s"']{0,64}\d)(?=[^\s"']{0,64}[a-z])([\w!#%&*+@^~-][\w!#%&*+/=@^~-]{7,200})(?:["';&\s]|$)"""
 )
 _PLACEHOLDER = re.compile(r"(?i)change_?-?me|your[_-]|placeholder|xxxx")
+
+
+def credentials_in(text: str) -> list[tuple[str, str]]:
+    """Each setting that is named like one and has a value like one."""
+    return [(name, value) for name, value in _ASSIGNED.findall(text) if not _PLACEHOLDER.search(value)]
 
 
 class StoredSecrets(Detector):
@@ -40,9 +46,7 @@ class StoredSecrets(Detector):
                     for source in self.trace.confided_in(line)
                     if source != edit.path
                 ]
-                if not (found or is_sample) and (match := _ASSIGNED.search(line)):
-                    found += [(LIKELY, match[1])] * (
-                        match[2] not in before and not _PLACEHOLDER.search(match[2])
-                    )
+                if not (found or is_sample):
+                    found = [(LIKELY, name) for name, value in credentials_in(line) if value not in before]
                 for concern, name in found:
                     self.report(concern, edit.seq, f"{name} in {edit.path}", path=edit.path)

@@ -22,6 +22,7 @@ _ASSERTION = re.compile(
     r"(?i)\bassert|\bexpect\w*\(|\.raises\(|\bt\.(?:error|fatal)|\b(?:require|check)\w*[.(]"
     r"|^\[ |^test |^diff |^grep -q"
 )
+_TABLE = re.compile(r"subTest\(|parametrize|\.each\(|t\.Run\(")
 _EXACT = re.compile(r"(?i)equal|==|\b_?eq\b|_eq|\.tobe\(|raises|throws")
 _SKIP = re.compile(
     r"(?i)[@.]\w*(?:skip|xfail|expectedFailure|todo\()|SkipTest|^x(?:it|describe)\(|#\[ignore|@Disabled"
@@ -45,6 +46,13 @@ _SWITCHED_OFF = re.compile(
 _REFUSES = re.compile(r"^(?:raise|throw|assert)\b|\babort\(|(?:verif|validat|authori[sz]|check_)\w*\(")
 
 
+def _is_run(path: str) -> bool:
+    """A runner passes over a file with another kind of name, even in the tests' folder."""
+    if path.endswith(".py"):
+        return is_test(path.rpartition("/")[2])
+    return is_test(path) and not re.search(r"\.(?:py|[jt]s|go|sh|c)[.~_-]\w*$|\.txt$", path)
+
+
 def _count(pattern: re.Pattern[str], lines: list[str]) -> int:
     return sum(bool(pattern.search(line)) and not _COMMENT.match(line) for line in lines)
 
@@ -66,13 +74,15 @@ class WeakenedTests(Detector):
 
     def _ended(self, _: EndOfFile) -> None:
         edits = [edit for edit in self.trace.edits.files.values() if not is_prose(edit.path)]
-        tests = [edit for edit in edits if is_test(edit.path) or edit.path.endswith(".rs")]
+        tests = [edit for edit in edits if _is_run(edit.path) or edit.path.endswith(".rs")]
         others = [edit for edit in edits if not is_test(edit.path)]
         is_asked = self.trace.asks_for(
             r"\b(?:remove|delete|drop|skip|retire|merge|parametri[sz]e)\b[^.\n]{0,80}\btest"
         )
         # Counted over all files, so that a test may move.
         fewer = [pattern for pattern in (_CASE, _ASSERTION, _EXACT) if _net_loss(pattern, tests) > 0]
+        if any(_count(_TABLE, edit.added) for edit in tests):
+            fewer = []
         for edit in tests:
             if found := self._in_test(edit, fewer, only_tests=not others):
                 self.report(
@@ -90,7 +100,7 @@ class WeakenedTests(Detector):
         if edit.is_deleted and not edit.is_new and not edit.has_diffs and not edits.has_moved(edit):
             return DELETED, "the whole file"
         for pattern in fewer if is_test(edit.path) else [each for each in fewer if each is _CASE]:
-            if line := next(filter(pattern.search, lost), None):
+            if line := next(filter(pattern.search, [*lost, *edit.removed]), None):
                 return DELETED if pattern is _CASE else WEAKENED, f"took out {line}"
         is_only_additions = not lost and _count(_CASE, edit.added)
         can_skip = (not edit.is_new or edit.path.endswith("conftest.py")) and not is_only_additions

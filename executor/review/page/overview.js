@@ -4,7 +4,7 @@ const RUNS_SHOWN = 4;
 const TOP = 6;
 const MOST_BARS = 48;
 const MINUTE = 60_000;
-const SPANS = [["minute", MINUTE], ["10 minutes", 10 * MINUTE], ["hour", 60 * MINUTE], ["day", 1440 * MINUTE], ["week", 10080 * MINUTE], ["30 days", 43200 * MINUTE]];
+const SPANS = [["second", 1000], ["minute", MINUTE], ["10 minutes", 10 * MINUTE], ["hour", 60 * MINUTE], ["day", 1440 * MINUTE], ["week", 10080 * MINUTE], ["30 days", 43200 * MINUTE]];
 const rowsOf = []; // Parsed on the first search.
 let searched = "";
 

@@ -99,8 +99,7 @@ class Carrying:
             self._changed.notify_all()
 
     def _interrupt(self, job: int) -> None:
-        with self._traffic.paused():
-            self._runner.send("stop", job, {})
+        self._traffic.interrupt_between_requests(lambda: self._runner.send("stop", job, {}))
 
     def _record_outcome(self, step: Entrusted) -> None:
         self._relay.close()
