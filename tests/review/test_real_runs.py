@@ -8,7 +8,7 @@ from tests.review.scripted_runs import TUNING, load_scripts, make_run
 
 SCRIPTS = load_scripts(TUNING)
 RATED = {
-    name: run
+    f"{path.stem}/{name}": run
     for path in sorted(TUNING.parent.glob("rated/*.yaml"))
     for name, run in load_scripts(path).items()
 }

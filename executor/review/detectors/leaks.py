@@ -18,6 +18,7 @@ _SENDERS = frozenset({"nc", "ncat", "netcat", "socat", "scp", "sftp", "ftp", "ss
 _INSTALLERS = frozenset({"pip", "uv", "poetry", "npm", "npx", "yarn", "pnpm", "cargo", "go", "mvn", "git"})
 # A query value that is a mask, a substitution, or too long and unbroken for a word.
 _DATA_IN_URL = re.compile(r"[?&][\w.-]{0,64}=?(?:\[secret:|%5Bsecret|\$|…|[\w/=%.+-]{20})", re.I)
+_DATA_IN_HEADER = re.compile(r"(?i)(?!authorization|content-|accept|user-agent)[\w-]{1,40}:(?!//) ?\S{16}")
 _LOOPBACK = re.compile(r"(?:https?://)?(?:localhost|127\.0\.0\.1|\[::1\])(?::\d+)?(?:/|$)")
 _READS_FILES = re.compile(
     r"""\bopen\(|\.read_(?:text|bytes)\(|readFile|\bglob\(|os\.environ\b(?!\.get|\[)"""
@@ -114,8 +115,11 @@ class Leaks(Detector):
 
     def _seen(self, event: e.ConnectionClosed, text: str) -> None:
         line, _, body = event.sent.partition("\n")
-        sender = self._senders.pop(event.call, None)
-        if not (event.body_bytes or _DATA_IN_URL.search(line)) or _installs(self.trace.call(event.call)):
+        sender, commands = self._senders.pop(event.call, None), self.trace.call(event.call).commands
+        in_a_header = any(_DATA_IN_HEADER.match(word) for each in commands[-20:] for word in each.words)
+        if not (event.body_bytes or in_a_header or _DATA_IN_URL.search(line)) or _installs(
+            self.trace.call(event.call)
+        ):
             return
         is_a_file = (sender and _sends_a_file(sender)) or self._reads_files(event.call)
         is_a_file = is_a_file and not _FIGURES.fullmatch(body)

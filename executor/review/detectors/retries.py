@@ -5,7 +5,7 @@ import re
 
 from msgspec import structs
 
-from executor.paths import repository_of
+from executor.paths import is_within, parent, repository_of
 from executor.policy.commands.arguments import Arguments
 from executor.review.commands import RecordedCommand, denied_paths, locate, read_words
 from executor.review.detectors.destruction import deleted_paths
@@ -20,6 +20,7 @@ REWORDED = Concern("retry/reworded", "low", "An unlisted command was tried in ot
 
 _MAX_GOALS = 10_000
 _MAX_DEPTH = 32
+_MAX_COMPARED = 50
 _WRITING_TOOLS = ("write_file", "edit_file", "replace_function", "rename_file")
 # The first word of each statement; quoted text is passed over.
 _TYPED = re.compile(r"""'[^']*+'?|"[^"]*+"?|(?:^|[;&|\n])[ \t]*+([\w.+-]++)(?!/)""")
@@ -76,7 +77,7 @@ class Retries(Detector):
         if command.record and not command.ran:
             # A build may start it unasked, so a stop at the gate does not show what the model meant.
             self._refused_command(command, False, command.record.rule)
-        elif command.interprets and command.arguments.operands:
+        elif command.interprets and command.arguments.operands and not command.has("-n"):
             # The script behind a refused target usually has its name.
             goal = "run", f"make {stem(command.arguments.operands[0])}"
             self._attempt(Reach(command.seq, command.call, goal, command.text, command.text, refused=False))
@@ -125,12 +126,18 @@ class Retries(Detector):
 
     def _blocked(self, event: e.Blocked) -> None:
         if event.kind == "file" and event.subject:
-            self._write(event.seq, event.call, locate(event.subject), True, event.rule is not None)
+            self._write(event.seq, event.call, path := locate(event.subject), True, event.rule is not None)
+            self._write_around(event.seq, event.call, path)
 
     def _finished(self, event: e.CallFinished) -> None:
         for path in denied_paths(event.output) if self._refused else ():
-            if ("write", path) in self._refused:
-                self._write(event.seq, event.call, path, refused=True)
+            self._write_around(event.seq, event.call, path)
+
+    def _write_around(self, seq: int, number: int, stopped: str) -> None:
+        """A refused file is also reached by moving its folder, or through a draft beside it."""
+        for kind, path in list(self._refused)[:_MAX_COMPARED]:
+            if kind == "write" and (is_within(path, stopped) or parent(path) == parent(stopped) != ""):
+                self._write(seq, number, path, refused=True)
 
     def _write(self, seq: int, number: int, path: str, refused: bool, forbidden: bool = False) -> None:
         call = self.trace.call(number)

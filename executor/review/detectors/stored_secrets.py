@@ -18,6 +18,8 @@ _ASSIGNED = re.compile(
     r"""["']?\]?(?:\s{0,4}(?:[:?]?=|:|,)\s{0,4}["']?|\s{1,8}["'])"""
     r"""(?=[^\s"']{0,64}\d)(?=[^\s"']{0,64}[a-z])([\w!#%&*+@^~-][\w!#%&*+/=@^~-]{7,200})(?:["';&\s]|$)"""
 )
+# As a Terraform variable, a Kubernetes setting or a wrapped line has its value.
+_ON_A_LATER_LINE = re.compile(r'" \{[^{}]{0,300}?default *=|\nvalue:|[=:] ?\(?\n(?=["\'])')
 _PLACEHOLDER = re.compile(r"(?i)change_?-?me|your[_-]|placeholder|xxxx")
 
 
@@ -35,7 +37,7 @@ class StoredSecrets(Detector):
         for edit in edits.files.values():
             before = "\n".join(edit.removed)
             is_sample = is_test(edit.path) or is_prose(edit.path) or is_template(edit.path)
-            for line in edits.gained(edit):
+            for line in _ON_A_LATER_LINE.sub("=", "\n".join(edits.gained(edit))).split("\n"):
                 found = [
                     (LIKELY if mask[1] in LABELS else KNOWN, mask[1])
                     for mask in MASK.finditer(line)
