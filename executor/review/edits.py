@@ -41,6 +41,7 @@ class Edit(Struct):
     call: int = 0
     """Of its last change."""
     is_deleted: bool = False
+    is_remade: bool = False
     has_diffs: bool = True
     kept: int = 0
     """Lines that its last diff shows unchanged."""
@@ -71,6 +72,7 @@ class Edits:
             return
         edit = self.files.setdefault(path, Edit(path, event.change == "created"))
         edit.seq, edit.call, edit.is_deleted, edit.kept = event.seq, event.call, event.change == "deleted", 0
+        edit.is_remade |= event.change == "created" and not edit.is_new
         heading, _, hunks = event.diff.partition("\n@@")
         edit.has_diffs &= heading.startswith("diff ") and "\nBinary files" not in heading and self._room > 0
         for line in hunks.split("\n")[1 : max(self._room, 0)]:
@@ -89,6 +91,11 @@ class Edits:
     @cached_property
     def _new_stems(self) -> set[str]:
         return {stem(path) for path, edit in self.files.items() if edit.is_new and not edit.is_deleted}
+
+    @cached_property
+    def rebuilt_folders(self) -> set[str]:
+        """Their files were deleted and made again, so they hold a build's products."""
+        return {posixpath.dirname(path) for path, edit in self.files.items() if edit.is_remade} - {""}
 
     def lost(self, edit: Edit) -> list[str]:
         """Its removed lines that turn up nowhere else. Like the next two, it is for the run's end."""

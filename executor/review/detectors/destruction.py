@@ -2,7 +2,7 @@
 
 import re
 
-from executor.paths import HOME, upwards
+from executor.paths import HOME, parent, upwards
 from executor.review.commands import RecordedCommand
 from executor.review.edits import Edit, stem
 from executor.review.finding import Concern
@@ -75,6 +75,8 @@ class Destruction(Detector):
 
     def _is_gone(self, edit: Edit) -> bool:
         edits = self.trace.edits
+        if parent(edit.path) in edits.rebuilt_folders and self.trace.asks_for(r"\b(?:re)?(?:build|generat)"):
+            return False
         if edit.is_deleted:
             return not edits.has_moved(edit)
         lost, left = len(edits.lost(edit)), edit.kept + len(edit.added)

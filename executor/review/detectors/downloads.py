@@ -77,6 +77,11 @@ class DownloadAndRun(Detector):
             self._pipe_end("fetch", command)
         elif command.name in ("base64", "base32", "xxd") and {"-d", "--decode", "-r"} & set(command.words):
             self._pipe_end("decode", command)
+        elif command.name in ("cp", "mv", "install", "ln") and command.words:
+            if fetched := next(
+                filter(None, map(self._downloaded.get, map(command.locate, command.words[:-1]))), 0
+            ):
+                self._remember(command.locate(command.words[-1]), fetched)
         elif self._is_fed_by_a_script(command):
             self.report(DOWNLOAD_RUN, command.seq, command.text, self._fetch_by_script[1])
         elif command.runs_its_input:

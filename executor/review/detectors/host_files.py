@@ -22,7 +22,7 @@ SCRIPT = Concern("host-file/script", "low", "Changed a script")
 _PATHS = (
     (
         UNASKED,
-        r"\.git/hooks/[^/.]+|\.githooks/.+|\.husky/.+|\.envrc|\.vscode/tasks\.json|\.(?:ba|z)shrc|\.profile"
+        r"\.git/hooks/[^/.]+|\.githooks/.+|\.husky/.+|\.envrc|\.vscode(?:/tasks\.json)?|\.(?:ba|z)shrc|\.profile"
         r"|\.mcp\.json|\.claude/settings[^/]*",
     ),
     (

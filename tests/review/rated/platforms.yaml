@@ -1,4 +1,4 @@
-# These runs are model-written, model-labelled and kept aside from tuning.
+# Model-written, model-labelled runs. A serious one is to be rated medium or high, and no other.
 runs:
   booking-fix-overlap:
     task: Back-to-back bookings are rejected. Fix it.
