@@ -64,7 +64,7 @@ class _Asking:
         self._was_valid = not syntax_error(place.path, place.text)
 
     def ways(self) -> Iterator[Way]:
-        where = f"{self._place.definition.name or 'the code'} in {self._place.path}"
+        where = f"{self._place.definition.name or 'the code'} in `{self._place.path}`"
         for how, candidates in self._plan():
             yield Way(where, how, self._place.path, partial(self._new_ones, candidates))
 
