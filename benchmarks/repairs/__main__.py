@@ -233,7 +233,7 @@ def main(
         ollama_server(load_settings(model=model), click.echo) as url,
     ):
         settings = load_settings(
-            model=model, ollama_host=url, max_seconds=seconds, state_dir=state_dir or scratch
+            model=model, ollama_host=url, max_seconds=seconds, state_dir=state_dir or Path(scratch, "state")
         )
         for number, task in enumerate(tasks, 1):
             if task.split != split or number not in (numbers or [number]):
