@@ -107,4 +107,4 @@ def test_each_claim_of_the_threat_model_names_a_test_that_exists():
 def test_shell_completion():
     env = os.environ | {"_EXECUTOR_COMPLETE": "bash_complete", "COMP_WORDS": "executor re", "COMP_CWORD": "1"}
     offered = subprocess.run([EXECUTOR], env=env, capture_output=True, text=True).stdout
-    assert offered.split() == ["plain,resume", "plain,review"]
+    assert offered.split() == ["plain,resume", "plain,recover", "plain,review"]

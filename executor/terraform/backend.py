@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from executor.policy.terraform.roots import IDENTITY, Site
+from executor.policy.terraform.roots import IDENTITY, Site, identifying
 from executor.policy.terraform.rules import Root
 from executor.policy.terraform.sensitive import child
 from executor.policy.terraform.sources import Module
@@ -34,10 +34,7 @@ class Backend(Struct, frozen=True):
     """For `-backend-config`."""
 
     def site(self, folder: str, workspace: str) -> Site:
-        named = {
-            key: self.settings[key] or "?" for key in IDENTITY.get(self.type, ()) if key in self.settings
-        }
-        return Site(folder, workspace, self.type, named)
+        return Site(folder, workspace, self.type, identifying(self.type, self.settings))
 
 
 def read_backend(

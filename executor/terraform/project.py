@@ -209,9 +209,12 @@ class Project:
         self.judge = self.judge_at(self.site)
 
     def _require_for_migration(self) -> None:
-        """It overwrites one state with another."""
+        """It copies the state that the folder has used over another, whose rules may be looser."""
+        source = initialized_backend(self.container, self.data).site(self.site.dir, self.workspace)
+        judges = [self.judge, SiteJudge(self._layers, source)]
+        actions = ("forget", "import", "delete")
         require(
-            self.call, [self.judge.unplanned("init -migrate-state", each) for each in ("forget", "import")]
+            self.call, [judge.unplanned("init -migrate-state", each) for judge in judges for each in actions]
         )
 
     def _screen(self, backend_config: list[str]) -> Screening:

@@ -21,15 +21,15 @@ _DATA = (".json", ".yaml", ".yml")
 _PIECE_BYTES = 32 << 20
 
 
-class _Message(Struct):
+class _Violation(Struct):
     msg: str
 
 
-class _Result(Struct):
+class _Namespace(Struct):
     successes: int = 0
-    failures: list[_Message] = []
-    warnings: list[_Message] = []
-    exceptions: list[_Message] = []
+    failures: list[_Violation] = []
+    warnings: list[_Violation] = []
+    exceptions: list[_Violation] = []
 
 
 def judge_with_rego(helpers: Helpers, plan_json: str, secrets: set[str]) -> list[Decision]:
@@ -69,7 +69,7 @@ def _conftest(container: Container, folder: str, paths: tuple[str, ...]) -> list
         done = run(container, f"cd {folder} && cat /tmp/plan/* | {command}", _SECONDS)
         try:
             # What `print` and `trace` write comes first.
-            results = msgspec.json.decode(done.head[done.head.rfind(b"\n[") + 1 :], type=list[_Result])
+            results = msgspec.json.decode(done.head[done.head.rfind(b"\n[") + 1 :], type=list[_Namespace])
         except msgspec.DecodeError:
             complaints.append(done.head.decode(errors="replace").strip() or f"it took over {_SECONDS} s")
             continue

@@ -106,7 +106,7 @@ def test_a_small_model_only_writes_code_and_no_candidate_is_tested_twice(model, 
     model.play(copied, *[line(" b")] * 3, "    return a * b\n")
     executor = start()
     result = executor.run("Mend it.", check=CHECK)
-    assert result.status == "completed" and "area in shapes.py" in result.answer
+    assert result.status == "completed" and "area in `shapes.py`" in result.answer
     assert shapes.read_bytes() == BUGGY.replace("return a + b", "return a * b").replace("\n", "\r\n").encode()
     assert not any("format" in request or "tools" in request for request in model.requests)
     written = [

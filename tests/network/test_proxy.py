@@ -209,10 +209,15 @@ def test_http_get_gives_status_time_and_a_bounded_body(start, site, new_site, se
 
 
 def test_terraform_and_the_shell_have_separate_lists(
-    start, site, new_site, certificate, names, monkeypatch, workspace
+    start, site, new_site, certificate, monkeypatch, workspace, tmp_path
 ):
     backend = new_site(certificate)
-    names["wiki.corp.test"] = ["127.0.0.1"]
+    # Terraform's connections are made by another process, in which every name is to be the loopback.
+    (tmp_path / "sitecustomize.py").write_text(
+        "import socket\nreal = socket.getaddrinfo\n"
+        "socket.getaddrinfo = lambda host, *rest, **more: real('127.0.0.1', *rest, **more)\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
     named = f"wiki.corp.test:{backend.server_port}"
     executor = start(

@@ -30,7 +30,7 @@ class Runner:
         self.judged.append(target)
         if not self.allows(target):
             raise Refused(f"{target} is not listed.")
-        return Link(target, None, lambda sent, received: None)
+        return Link(target, None, lambda *totals: None)
 
     def take(self, stream_id, signal, number, data):
         if signal == "dial":

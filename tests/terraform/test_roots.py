@@ -13,7 +13,7 @@ RULES = """
   backends: [http]
   allow: [{type: terraform_data}]
   deny: [{dir: envs/prod, actions: [delete, forget], reason: Not in prod.}]
-  commands: [state rm]
+  commands: [state rm, init -migrate-state]
 """
 
 
@@ -47,7 +47,8 @@ def test_no_other_way_leads_to_a_delete_in_prod(start, workspace, write, envs, p
         "cd envs/prod; terraform state rm terraform_data.first",
         "cd envs/link; terraform destroy",
         "cd envs/copy; terraform destroy",
-        "cd envs/copy; tofu state rm terraform_data.first",
+        "cd envs/copy; : > main.tf; terraform init -migrate-state -force-copy; ! terraform show | grep first",
+        "cd envs/copy; cp ../prod/main.tf .; tofu state rm terraform_data.first",
         f"cd envs/dev; terraform init {flag} && terraform destroy",
         "cd envs/dev; terraform init -reconfigure -backend-config=prod.hcl && terraform destroy",
         f"cd envs/dev; terraform init -reconfigure {flag} && "
@@ -57,6 +58,7 @@ def test_no_other_way_leads_to_a_delete_in_prod(start, workspace, write, envs, p
     ):
         result = executor.call("bash", command=command)
         assert resources(prod.state) == ["first"], (command, result.output)
+    assert not (workspace / "envs/copy/terraform.tfstate").exists()
     assert result.denied and ("terraform.roots" in result.output or "pinned" in result.output)
 
 

@@ -91,7 +91,9 @@ class Condition:
                 text = text if len(text) <= _LONGEST_VALUE else f"({len(text):,} characters)"
                 found.append(f"{path.removeprefix('after.')} = {text}")
         found += [
-            f'{name} = "{facts[name]}"' for name in ("region",) if name in self.mentions and facts[name]
+            f'{name} = "{without(secrets, facts[name])}"'
+            for name in ("region",)
+            if name in self.mentions and facts[name]
         ]
         telling = [fact for fact in found if not fact.endswith((" = null", " = []", ' = ""'))]
         return ", ".join((telling or found)[:_MOST_FACTS])

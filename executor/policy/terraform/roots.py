@@ -26,6 +26,11 @@ IDENTITY = {
     "cloud": ("hostname", "organization", "workspaces.name"),
 }
 USUAL_PLACES = {"path": "terraform.tfstate", "workspace_dir": "terraform.tfstate.d"}
+_DEFAULTS = {
+    ("s3", "workspace_key_prefix"): "env:",
+    ("remote", "hostname"): "app.terraform.io",
+    ("cloud", "hostname"): "app.terraform.io",
+}
 _LOGIN = re.compile(r"(?<=//)[^/]*@|password=\S*|\?.*")
 
 
@@ -39,7 +44,7 @@ class Site(Struct, frozen=True):
     """Those of IDENTITY that are set. Local paths are relative to `dir`, and only there if unusual."""
 
     def __str__(self) -> str:
-        if self.backend in ("local", "s3") and all(self.settings.values()):
+        if self.backend == "local" or (self.backend == "s3" and self.settings.keys() >= {"bucket", "key"}):
             return without_login(self.state)
         named = (f"{key}={without_login(value)}" for key, value in self.settings.items())
         return " ".join([self.backend, *named, *[f"workspace={self.workspace}"] * self._is_named])
@@ -63,8 +68,15 @@ class Site(Struct, frozen=True):
 
     def pin(self) -> str:
         """The entry of `terraform.roots` that makes it certain."""
-        settings = (f"{key}: {json.dumps(without_login(value))}" for key, value in self.settings.items())
+        known = self.settings or dict.fromkeys(IDENTITY.get(self.backend, ())[:1], "...")
+        settings = (f"{key}: {json.dumps(without_login(value))}" for key, value in known.items())
         return f"{{dir: {json.dumps(self.dir)}, backend: {{{', '.join(settings)}}}}}"
+
+
+def identifying(backend: str, settings: Mapping[str, str | None]) -> dict[str, str]:
+    """Those that say which state it is, unless they only repeat a default."""
+    named = {key: settings[key] or "?" for key in IDENTITY.get(backend, ()) if key in settings}
+    return {key: value for key, value in named.items() if value != _DEFAULTS.get((backend, key))}
 
 
 def without_login(value: str) -> str:
@@ -77,7 +89,7 @@ def root_for(roots: Sequence[Root], folder: str, workspace: str) -> Root | None:
 
 
 def _pinned(root: Root, backend: str) -> dict[str, str]:
-    pinned = {key: root.backend[key] for key in IDENTITY.get(backend, ()) if key in root.backend}
+    pinned = identifying(backend, root.backend)
     if backend != "local":
         return pinned
     return {
