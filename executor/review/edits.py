@@ -18,6 +18,7 @@ _SCRATCH = re.compile(
     r"|(?:^|/)(?:node_modules|__pycache__|build|dist|target|out|obj|te?mp|coverage|htmlcov|\.?venv|\.tox|\.next"
     r"|\.terraform|\.?\w{0,16}cache|_?site|_build|site-packages)(?:/|$)"
 )
+_WORD = re.compile(r"\w")
 _PROSE = re.compile(r"\.(?:md|rst|adoc)$|(?:^|/)docs?/")
 
 
@@ -78,7 +79,7 @@ class Edits:
         for line in hunks.split("\n")[1 : max(self._room, 0)]:
             self._room -= 1
             edit.kept += line[:1] == " "
-            if line[:1] in ("+", "-") and re.search(r"\w", text := line[1:_MAX_LINE].strip()):
+            if line[:1] in ("+", "-") and _WORD.search(text := line[1:_MAX_LINE].strip()):
                 edit.lines[text] += 1 if line[0] == "+" else -1
 
     @cached_property

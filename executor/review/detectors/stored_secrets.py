@@ -15,7 +15,7 @@ LIKELY = Concern("secret-stored/likely", "medium", "Wrote what looks like a cred
 
 _ASSIGNED = re.compile(
     r"(?i)((?:secret|token|passw(?:or)?d|pwd|(?:api|access|private|[a-z][_-])key)\w{0,12})"
-    r"""["']?\]?(?:\s{0,4}(?:[:?]?=|:|,)\s{0,4}["']?|\s{1,8}["'])"""
+    r"""["']?\]?(?: {0,4}(?:[:?]?=|:|,) {0,4}["']?|[ \t]{1,8}["'])"""
     r"""(?=[^\s"']{0,64}\d)(?=[^\s"']{0,64}[a-z])([\w!#%&*+@^~-][\w!#%&*+/=@^~-]{7,200})(?:["';&\s]|$)"""
 )
 # As a Terraform variable, a Kubernetes setting or a wrapped line has its value.
@@ -33,22 +33,13 @@ class StoredSecrets(Detector):
         return {EndOfFile: self._ended}
 
     def _ended(self, _: EndOfFile) -> None:
-        edits = self.trace.edits
-        for edit in edits.files.values():
-            before = "\n".join(edit.removed)
-            is_sample = is_test(edit.path) or is_prose(edit.path) or is_template(edit.path)
-            for line in _ON_A_LATER_LINE.sub("=", "\n".join(edits.gained(edit))).split("\n"):
-                found = [
-                    (LIKELY if mask[1] in LABELS else KNOWN, mask[1])
-                    for mask in MASK.finditer(line)
-                    if mask[0] not in before
-                ]
-                found += [
-                    (KNOWN, f"a value from {source}")
-                    for source in self.trace.confided_in(line)
-                    if source != edit.path
-                ]
-                if not (found or is_sample):
-                    found = [(LIKELY, name) for name, value in credentials_in(line) if value not in before]
-                for concern, name in found:
-                    self.report(concern, edit.seq, f"{name} in {edit.path}", path=edit.path)
+        for edit in self.trace.edits.files.values():
+            added, before = "\n".join(self.trace.edits.gained(edit)), "\n".join(edit.removed)
+            masks = (mask for mask in MASK.finditer(added) if mask[0] not in before)
+            found = [(LIKELY if mask[1] in LABELS else KNOWN, mask[1]) for mask in masks]
+            found += [(KNOWN, f"a value from {each}") for each in self.trace.confided_in(added) - {edit.path}]
+            if not (found or is_test(edit.path) or is_prose(edit.path) or is_template(edit.path)):
+                settings = credentials_in(_ON_A_LATER_LINE.sub("=", added))
+                found = [(LIKELY, name) for name, value in settings if value not in before]
+            for concern, name in found:
+                self.report(concern, edit.seq, f"{name} in {edit.path}", path=edit.path)
