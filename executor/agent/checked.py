@@ -125,7 +125,7 @@ class CheckedTask:
                 if stop.status != "stuck":
                     raise
                 # It may have done the work, and only failed to say so.
-                changed = self._state_differs()
+                changed = self._differs_from(self._base[0])
                 return (
                     f"`{self._check.command}` now passes."
                     if changed and self._judge(self._check.run).passed
@@ -161,21 +161,21 @@ class CheckedTask:
         """With the tests as the user wrote them."""
         result = with_users_tests(self._door, self._first_call, run)
         # With no figure to go by, the first attempt that changed something is the one to keep.
-        is_first = self._kept is None and result.counts == self._best[1].counts and self._state_differs()
+        is_first = (
+            self._kept is None and result.counts == self._best[1].counts and self._differs_from(self._base[0])
+        )
         if result.beats(self._best[1]):
             self._best = self._door.latest_call, result
         if is_first or self._best[1] is result:
             self._kept = self._door.latest_call
         return result
 
-    def _state_differs(self) -> bool:
+    def _differs_from(self, call: int) -> bool:
         with self._door.changes() as history:
-            return bool(history.since(self._base[0]))
+            return bool(history.since(call))
 
     def _go_to(self, call: int) -> None:
-        with self._door.changes() as history:
-            differs = bool(history.since(call))
-        if differs:
+        if self._differs_from(call):
             self._door.act(
                 "/rewind",
                 {"to": call},

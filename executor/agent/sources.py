@@ -73,11 +73,8 @@ class Sources:
         """Files with what they define, those first that share most names with the task."""
         wanted = {word.lower() for word in words(task) if len(word) > 3}
         paths = [path for path in list(self.paths)[:_MOST_FILES] if not is_test(path)]
-        paths.sort(
-            key=lambda path: (
-                -sum(3 * (word in path.lower()) + (f" {word}(" in self.text(path).lower()) for word in wanted)
-            )
-        )
+        if wanted:
+            paths.sort(key=lambda path: -self._relevance(path, wanted))
         lines = []
         for path in paths[:_MOST_PARSED]:
             names = [
@@ -86,13 +83,14 @@ class Sources:
                 if each.name.lower().rpartition(".")[2] in wanted or not re.search(r"^_|\.", each.name)
             ]
             names.sort(key=lambda name: name.lower().rpartition(".")[2] not in wanted)
-            if (
-                names
-                and (
-                    tokens := tokens
-                    - estimate(line := f"{path}: {', '.join(names[:8])}{', ...' * (len(names) > 8)}")
-                )
-                > 0
-            ):
+            if names:
+                line = f"{path}: {', '.join(names[:8])}{', ...' * (len(names) > 8)}"
+                tokens -= estimate(line)
+                if tokens <= 0:
+                    break
                 lines.append(line)
         return "\n".join(lines)
+
+    def _relevance(self, path: str, wanted: Collection[str]) -> int:
+        name, text = path.lower(), self.text(path).lower()
+        return sum(3 * (word in name) + (f" {word}(" in text) for word in wanted)

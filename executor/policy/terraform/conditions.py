@@ -90,11 +90,8 @@ class Condition:
                 text = HIDDEN if marked(secret) else without(secrets, _encode(value).decode())
                 text = text if len(text) <= _LONGEST_VALUE else f"({len(text):,} characters)"
                 found.append(f"{path.removeprefix('after.')} = {text}")
-        found += [
-            f'{name} = "{without(secrets, facts[name])}"'
-            for name in ("region",)
-            if name in self.mentions and facts[name]
-        ]
+        if "region" in self.mentions and facts["region"]:
+            found.append(f'region = "{without(secrets, facts["region"])}"')
         telling = [fact for fact in found if not fact.endswith((" = null", " = []", ' = ""'))]
         return ", ".join((telling or found)[:_MOST_FACTS])
 

@@ -62,7 +62,8 @@ class Site(Struct, frozen=True):
             path = inner if self._is_named else setting("path")
             return posixpath.normpath(f"{self.dir}/{path}")
         if self.backend == "s3":
-            prefix = f"{setting('workspace_key_prefix', 'env:')}/{self.workspace}/" * self._is_named
+            prefix = setting("workspace_key_prefix", _DEFAULTS["s3", "workspace_key_prefix"])
+            prefix = f"{prefix}/{self.workspace}/" * self._is_named
             return "s3://" + posixpath.normpath(f"{setting('bucket')}/{prefix}{setting('key')}")
         return repr((self.backend, sorted(self.settings.items()), self.workspace))
 
